@@ -1,0 +1,48 @@
+"""Stored results to statistics, answers, tables, figures and the report.
+
+`rsm_bench.analysis.figures` is imported on its own, because it loads matplotlib and seaborn.
+"""
+
+from rsm_bench.analysis import tables
+from rsm_bench.analysis.questions import answers
+from rsm_bench.analysis.ranks import Ranking, critical_difference, friedman, rank
+from rsm_bench.analysis.report import write_report
+from rsm_bench.analysis.scoreboard import Scoreboard
+from rsm_bench.analysis.stats import (
+    Comparison,
+    adjust,
+    bayesian_signed_rank,
+    bootstrap_interval,
+    compare,
+    corrected_t_test,
+    holm,
+    rank_correlation,
+    wilcoxon,
+)
+from rsm_bench.analysis.study import Study, load, merge
+from rsm_bench.analysis.summary import markdown_summary, summary_table
+
+__all__ = [
+    "Comparison",
+    "Ranking",
+    "Scoreboard",
+    "Study",
+    "adjust",
+    "answers",
+    "bayesian_signed_rank",
+    "bootstrap_interval",
+    "compare",
+    "corrected_t_test",
+    "critical_difference",
+    "friedman",
+    "holm",
+    "load",
+    "markdown_summary",
+    "merge",
+    "rank",
+    "rank_correlation",
+    "summary_table",
+    "tables",
+    "wilcoxon",
+    "write_report",
+]

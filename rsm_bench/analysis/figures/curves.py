@@ -1,0 +1,167 @@
+"""The score along the two axes of the grid: the subspace size d/D and the ensemble size L."""
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.ticker import NullLocator
+
+from rsm_bench.analysis import lineup
+from rsm_bench.analysis.figures import style
+from rsm_bench.analysis.figures.style import NothingToDraw
+from rsm_bench.analysis.findings import counted
+from rsm_bench.analysis.scoreboard import Scoreboard
+from rsm_bench.analysis.settings import HALF, TUNED, Setting, method_name
+from rsm_bench.analysis.stats import MIN_DATASETS, bootstrap_interval
+
+_DRAWS = {
+    "false": ("RSM", "-", "o"),
+    "true": ("RSM, replacing", "--", "s"),
+    "matched": ("RSM, matched", ":", "^"),
+}
+_DASHES = {"single": ":", "bagging": "--"}
+
+
+class _Plot:
+    """Lines through settings, all on the same datasets."""
+
+    def __init__(self, board: Scoreboard, settings: list[Setting]) -> None:
+        named = {repr(s): s for s in lineup.well_covered(board, settings)}
+        self.board, self.points = board, lineup.field(board, named).points
+        units = board.by_family(self.points)
+        self.means = units.mean()
+        # How hard a dataset is shifts all lines alike, so the bands leave that out.
+        self.centred = units.sub(units.mean(axis=1), axis=0) + self.means.mean()
+
+    def kept(self, settings: list[Setting]) -> list[Setting]:
+        return [setting for setting in settings if repr(setting) in self.points]
+
+    def level(self, setting: Setting) -> float:
+        return float(self.board.metric.from_points(self.means[repr(setting)]))
+
+    def line(self, ax: Axes, x: list[float], settings: list[Setting], **look: str) -> None:
+        if not settings:
+            return
+        colour = style.colour(self.board, settings[0].method)
+        y = [self.level(setting) for setting in settings]
+        sns.lineplot(
+            x=x, y=y, estimator=None, color=colour, markersize=5, legend=False, ax=ax, **look
+        )
+        if len(self.centred) >= MIN_DATASETS and look.get("linestyle", "-") == "-":
+            bands = [bootstrap_interval(self.centred[repr(s)], self.board.alpha) for s in settings]
+            low, high = self.board.metric.from_points(np.transpose(bands))
+            ax.fill_between(x, low, high, color=colour, alpha=0.13, linewidth=0)
+
+    def reference(self, ax: Axes, setting: Setting, label: str) -> None:
+        if self.kept([setting]):
+            dashes = _DASHES.get(setting.method, "-.")
+            colour = style.colour(self.board, setting.method)
+            ax.axhline(self.level(setting), color=colour, linestyle=dashes, label=label)
+
+    def title(self, ax: Axes, rsm: Setting, held: str) -> None:
+        size = counted(len(self.points), "dataset")
+        ax.set_title(f"{style.plain(rsm.learner, 20)}, {style.plain(held, 16)}, {size}")
+
+
+def _along_ratio(board: Scoreboard, rsm: Setting) -> list[Setting]:
+    return sorted((s for s in board.variants(rsm, "ratio") if s.has_fixed_size), key=board.share)
+
+
+def ratio_curve(board: Scoreboard, learner: str | None = None, ax: Axes | None = None) -> Axes:
+    """The score against d/D for each way of drawing, with D/2 marked and the baselines drawn."""
+    rsm = lineup.rsm_headline(board, learner)
+    curves = {mode: _along_ratio(board, rsm._replace(replace=mode)) for mode in _DRAWS}
+    if max(map(len, curves.values())) < 2:
+        raise NothingToDraw("A curve needs two fixed subspace sizes: sweep ratio or d.")
+    levels = {method_name(m): pair[1] for m, pair in lineup.baselines(board, rsm).items()}
+    if pair := lineup.at_equal_size(board, rsm._replace(ratio=TUNED), rsm):
+        levels["RSM, tuned d"] = pair[0]
+    plot = _Plot(board, [s for curve in curves.values() for s in curve] + list(levels.values()))
+    ax = style.axes(ax)
+    for mode, (label, dashes, marker) in _DRAWS.items():
+        curve = plot.kept(curves[mode])
+        x = [board.share(setting) for setting in curve]
+        plot.line(ax, x, curve, label=label, linestyle=dashes, marker=marker)
+    for label, setting in levels.items():
+        elsewhere = setting.L not in (1, rsm.L)
+        plot.reference(ax, setting, label + (f", L = {setting.L}" if elsewhere else ""))
+    ax.axvline(0.5, color=style.FAINT, linewidth=0.8, zorder=1)
+    ax.set_xticks([0, 0.25, 0.5, 0.75, 1], ["0", "0.25", "D/2", "0.75", "1"])
+    ax.set(xlabel="share of the features, d/D", ylabel=board.metric.pooled_title)
+    ax.margins(y=0.08)
+    plot.title(ax, rsm, f"L = {rsm.L}")
+    style.legend_below(ax)
+    return ax
+
+
+def size_curve(board: Scoreboard, learner: str | None = None, ax: Axes | None = None) -> Axes:
+    """The score of RSM and of the baselines against the ensemble size."""
+    rsm = lineup.rsm_headline(board, learner)
+    ends = [rsm, *(pair[1] for pair in lineup.baselines(board, rsm).values())]
+    curves = [list(lineup.sizes(board, setting).values()) for setting in ends]
+    if len(curves[0]) < 2:
+        raise NothingToDraw("A curve needs two ensemble sizes: sweep L.")
+    plot = _Plot(board, [setting for curve in curves for setting in curve])
+    ax = style.axes(ax)
+    for end, curve, marker in zip(ends, map(plot.kept, curves), style.MARKERS, strict=False):
+        label = method_name(end.method)
+        if [setting.L for setting in curve] == [1]:
+            plot.reference(ax, end, label)
+        else:
+            plot.line(ax, [setting.L for setting in curve], curve, label=label, marker=marker)
+    ax.set(xscale="log", xlabel="ensemble size L", ylabel=board.metric.pooled_title)
+    ticks = _spaced(sorted({s.L for curve in curves for s in curve if s.method != "single"}))
+    ax.set_xticks(ticks, map(str, ticks))
+    ax.xaxis.set_minor_locator(NullLocator())
+    plot.title(ax, rsm, rsm.size)
+    style.legend_below(ax, 2)
+    return ax
+
+
+def _spaced(sizes: list[int]) -> list[int]:
+    """Those sizes whose labels do not collide on a logarithmic axis."""
+    step, kept = (sizes[-1] / sizes[0]) ** (1 / 10), [sizes[-1]]
+    for size in reversed(sizes):
+        if size * step <= kept[-1]:
+            kept.append(size)
+    return kept
+
+
+def ratio_size_heatmap(
+    board: Scoreboard, learner: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """The gain over RSM's headline at every d/D and L. Holes in the grid stay blank."""
+    rsm = lineup.rsm_headline(board, learner)
+    plot = _Plot(board, board.variants(rsm, "ratio", "L"))
+    grid = sorted(
+        plot.kept(board.variants(rsm, "ratio", "L")),
+        key=lambda s: (not s.has_fixed_size, board.share(s)),
+    )
+    ratios, sizes = list(dict.fromkeys(s.ratio for s in grid)), sorted({s.L for s in grid})
+    if min(len(ratios), len(sizes)) < 2 or rsm not in grid:
+        raise NothingToDraw("A heat map needs two ratios and two ensemble sizes: sweep both.")
+    gains = pd.DataFrame(np.nan, index=ratios[::-1], columns=sizes)
+    for setting in grid:
+        gains.loc[setting.ratio, setting.L] = plot.means[repr(setting)] - plot.means[repr(rsm)]
+    gains.index = [style.plain("D/2" if ratio == HALF else ratio, 12) for ratio in gains.index]
+    # Tiny ensembles lose so much that they would wash out the rest of the scale.
+    reach = max(board.rope, float(np.nanquantile(gains.abs(), 0.75)))
+    readable = len(sizes) <= 9 and len(ratios) <= 14
+    ax = style.axes(ax)
+    sns.heatmap(
+        gains,
+        cmap="PuOr",
+        vmin=-1.5 * reach,
+        vmax=1.5 * reach,
+        annot=readable,
+        fmt="z.1f",
+        annot_kws={"size": 8, "in_layout": False},
+        cbar=not readable,
+        linewidths=0.5,
+        ax=ax,
+    )
+    ax.grid(False)
+    ax.tick_params(rotation=0)
+    ax.set(xlabel="ensemble size L", ylabel="share of the features, d/D")
+    plot.title(ax, rsm, f"gain in {board.metric.unit}".replace("gain in log", "log"))
+    return ax

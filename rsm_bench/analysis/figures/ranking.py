@@ -1,0 +1,100 @@
+"""Figures of all methods at once."""
+
+import math
+from itertools import cycle
+
+import seaborn as sns
+from matplotlib.axes import Axes
+
+from rsm_bench.analysis import lineup
+from rsm_bench.analysis.figures import style
+from rsm_bench.analysis.figures.style import NothingToDraw
+from rsm_bench.analysis.findings import counted, sample_size
+from rsm_bench.analysis.lineup import Field
+from rsm_bench.analysis.ranks import POSTHOC_TESTS, critical_difference
+from rsm_bench.analysis.scoreboard import Scoreboard
+from rsm_bench.analysis.stats import MIN_DATASETS
+
+_BAR_SPACING = 0.42  # in lines of labels
+
+
+def diagram_size(field: Field) -> tuple[float, float]:
+    lines = math.ceil(len(field.settings) / 2) + _BAR_SPACING * len(field.ranking.groups)
+    return 9, 1.3 + 0.24 * lines
+
+
+def cost_size(field: Field) -> tuple[float, float]:
+    return 9, max(3.4, 0.8 + 0.19 * len(field.settings))
+
+
+def critical_difference_diagram(
+    board: Scoreboard, field: Field | None = None, ax: Axes | None = None
+) -> Axes:
+    """Mean ranks, best on the left. A bar joins only methods of which no two differ."""
+    field = field or lineup.field(board)
+    result, k = field.ranking, len(field.settings)
+    if k < 2:
+        raise NothingToDraw("A ranking needs two methods: sweep method or learner.")
+    ax = style.axes(ax, diagram_size(field))
+    groups, on_the_left = result.groups, math.ceil(k / 2)
+    first_line = 1 + _BAR_SPACING * len(groups)
+    for position, (name, rank) in enumerate(result.ranks.items()):
+        left = position < on_the_left
+        depth = first_line + (position if left else k - 1 - position)
+        edge = 1 - 0.02 * k if left else 1.02 * k
+        colour = style.colour(board, field.settings[name].method)
+        ax.plot([rank, rank, edge], [0, depth, depth], color=colour, linewidth=1.4, clip_on=False)
+        ax.plot(rank, 0, "o", color=colour, markersize=5, clip_on=False, zorder=4)
+        text = style.plain(name, 36)
+        label = f"{text}  {rank:.2f} " if left else f" {rank:.2f}  {text}"
+        ax.text(edge, depth, label, ha="right" if left else "left", va="center")
+    for row, group in enumerate(groups):
+        span, depth = result.ranks[[group[0], group[-1]]].to_numpy(), 0.6 + _BAR_SPACING * row
+        ax.plot(span, [depth] * 2, color=style.INK, linewidth=3.2, gid="group", clip_on=False)
+    ax.set(xlim=(1, k), ylim=(first_line + on_the_left - 0.5, 0), yticks=[])
+    ax.set_xticks(range(1, k + 1, math.ceil(k / 12)))
+    ax.xaxis.tick_top()
+    ax.grid(False)
+    sns.despine(ax=ax, top=False, left=True, bottom=True)
+    ax.set_title(_diagram_title(field), loc="center")
+    return ax
+
+
+def _diagram_title(field: Field) -> str:
+    result = field.ranking
+    title = f"Mean rank by {field.board.metric.title} on {sample_size(len(field.points), result.n)}"
+    if result.n < MIN_DATASETS:
+        return f"{title}\nToo few for a test: the order may be chance"
+    test = f"{POSTHOC_TESTS[result.posthoc]}, α = {result.alpha:g}"
+    if result.posthoc == "nemenyi":
+        test += f", CD = {critical_difference(len(result.ranks), result.n, result.alpha):.2f}"
+    return f"{title}\n{test}"
+
+
+def cost(board: Scoreboard, field: Field | None = None, ax: Axes | None = None) -> Axes:
+    """Each method's score against its own time. Time shared between methods is not charged."""
+    field = field or lineup.field(board)
+    timed = {name: seconds for name in field.settings if (seconds := field.seconds(name)) > 0}
+    if len(timed) < 2:
+        raise NothingToDraw("Comparing costs needs two timed methods: sweep method or learner.")
+    ax = style.axes(ax, cost_size(field))
+    learners = dict.fromkeys(setting.learner for setting in field.settings.values())
+    markers = dict(zip(learners, cycle(style.MARKERS)))
+    for name, seconds in timed.items():
+        setting = field.settings[name]
+        ax.scatter(
+            seconds,
+            board.pooled(field.points[name]),
+            color=style.colour(board, setting.method),
+            marker=markers[setting.learner],
+            s=55,
+            edgecolor="white",
+            linewidth=0.5,
+        )
+    ax.set(xscale="log", ylabel=board.metric.pooled_title)
+    ax.set_xlabel("seconds to search, fit and predict one fold (median over datasets)")
+    style.log_ticks(ax.xaxis)
+    ax.set_title(f"Score against cost, {counted(len(field.points), 'dataset')}")
+    labels = [style.plain(name) for name in timed]
+    ax.legend(ax.collections[-len(labels) :], labels, loc="upper left", bbox_to_anchor=(1.01, 1))
+    return ax

@@ -1,0 +1,122 @@
+"""Figures with one point for each dataset."""
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+
+from rsm_bench.analysis import lineup
+from rsm_bench.analysis.explanations import TRAITS, plain_gain, traits
+from rsm_bench.analysis.figures import style
+from rsm_bench.analysis.figures.style import NothingToDraw
+from rsm_bench.analysis.scoreboard import Scoreboard
+from rsm_bench.analysis.settings import BASELINE_PHRASES, method_name
+from rsm_bench.analysis.stats import DECIMALS
+from rsm_bench.errors import unknown
+
+_NAMED = 3
+
+
+def against_baseline(
+    board: Scoreboard, baseline: str = "bagging", learner: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """RSM's score against a baseline's. The datasets farthest from a tie are named."""
+    if baseline not in BASELINE_PHRASES:
+        raise unknown("baseline", baseline, BASELINE_PHRASES)
+    pair = lineup.baselines(board, lineup.rsm_headline(board, learner)).get(baseline)
+    if pair is None or (gains := board.gains(*pair).round(DECIMALS)).empty:
+        raise NothingToDraw(f"RSM and {baseline} share no dataset and L: run both in one sweep.")
+    y, x = (board.metric.from_points(board.values(s)[gains.index]) for s in pair)
+    ax = style.axes(ax)
+    sns.scatterplot(x=x, y=y, color=style.colour(board, baseline), s=36, ax=ax)
+    if board.metric.logarithmic:
+        ax.set(xscale="log", yscale="log")
+    ends = [*ax.get_xlim(), *ax.get_ylim()]
+    limits = min(ends), max(ends)
+    ax.plot(limits, limits, color=style.FAINT, linewidth=0.8, zorder=0.9)
+    ax.set(xlim=limits, ylim=limits)
+    if board.metric.logarithmic:
+        style.log_ticks(ax.xaxis)
+        style.log_ticks(ax.yaxis)
+    title = board.metric.title
+    ax.set(xlabel=f"{title}, {method_name(baseline).lower()}", ylabel=f"{title}, RSM")
+    record = f"wins {(gains > 0).sum()}, ties {(gains == 0).sum()}, loses {(gains < 0).sum()}"
+    ax.set_title(f"{style.plain(pair[0].learner, 18)}: RSM {record}")
+    _name_extremes(ax, x, y, gains.abs())
+    return ax
+
+
+def gain_against(
+    board: Scoreboard, trait: str = "attributes", learner: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """RSM's gain over a single model against attributes, rows_per_attribute or redundancy."""
+    if trait not in TRAITS:
+        raise unknown("dataset property", trait, TRAITS)
+    rsm = lineup.rsm_headline(board, learner)
+    gain = plain_gain(board, rsm)
+    x = traits(board)[trait].reindex(gain.points.index if gain else []).dropna()
+    if gain is None or x.nunique() < 3:
+        raise NothingToDraw("A trend needs a baseline and three datasets that differ: add some.")
+    y = gain.points[x.index]
+    ax = style.axes(ax)
+    ax.axhline(0, color=style.FAINT, linewidth=0.8)
+    sns.scatterplot(x=x, y=y, color=style.colour(board, "rsm"), s=36, ax=ax)
+    if trait != "redundancy":
+        ax.set_xscale("log")
+        ax.autoscale_view()
+        style.log_ticks(ax.xaxis)
+    ax.set(xlabel=TRAITS[trait].removeprefix("the "))
+    ax.set(ylabel=f"gain in {board.metric.title}, {board.metric.unit}")
+    ax.set_title(f"{style.plain(rsm.learner, 18)}: RSM over {gain.rival}")
+    _name_extremes(ax, x, y, (y - y.median()).abs())
+    return ax
+
+
+def kappa_error(board: Scoreboard, learner: str | None = None, ax: Axes | None = None) -> Axes:
+    """The members' mean error against their mean pairwise kappa, by dataset and method."""
+    rsm = lineup.rsm_headline(board, learner)
+    rivals = [pair[1] for name, pair in lineup.baselines(board, rsm).items() if name != "single"]
+    settings = [s for s in [rsm, *rivals] if len(board.values(s, "kappa"))]
+    kappa = board.table(settings, "kappa").dropna()
+    if not settings or kappa.empty:
+        raise NothingToDraw("Kappa needs a classification ensemble with an L above 1.")
+    error = 1 - board.table(settings, "member_score").loc[kappa.index]
+    ax = style.axes(ax)
+    ax.plot(kappa.to_numpy().T, error.to_numpy().T, color="#cccccc", linewidth=0.6, zorder=0.9)
+    for column, setting in enumerate(settings):
+        sns.scatterplot(
+            x=kappa[column],
+            y=error[column],
+            color=style.colour(board, setting.method),
+            marker=style.MARKERS[column],
+            label=method_name(setting.method),
+            legend=False,
+            s=28,
+            ax=ax,
+        )
+    ax.set(xlabel="mean pairwise kappa (lower is more diverse)", ylabel="mean member error")
+    ax.set_title(f"{style.plain(rsm.learner, 18)}: members and diversity")
+    style.legend_below(ax)
+    return ax
+
+
+def _name_extremes(ax: Axes, x: pd.Series, y: pd.Series, interest: pd.Series) -> None:
+    """Label the most interesting points, passing over any whose label would meet another."""
+    ax.get_xlim(), ax.get_ylim()  # settles any pending autoscaling before it is used
+    to_axes = ax.transData + ax.transAxes.inverted()
+    taken: list[np.ndarray] = []
+    for name in interest.nlargest(_NAMED).index:
+        spot = to_axes.transform((x[name], y[name]))
+        if all((np.abs(spot - other) > (0.7, 0.07)).any() for other in taken):
+            taken.append(spot)
+            leftwards = spot[0] > 0.55
+            ax.annotate(
+                style.plain(name, 20),
+                (x[name], y[name]),
+                xytext=(-5 if leftwards else 5, 0),
+                textcoords="offset points",
+                ha="right" if leftwards else "left",
+                va="center",
+                fontsize=8,
+                in_layout=False,
+            )

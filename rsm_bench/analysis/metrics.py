@@ -1,0 +1,61 @@
+"""Put every metric on one scale, points, on which higher is better and datasets can be pooled."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rsm_bench.results import IN_TARGET_UNITS, LOWER_IS_BETTER
+
+_TITLES = {"roc_auc": "ROC AUC", "rmse": "RMSE", "mae": "MAE", "r2": "R²"}
+_FLOOR = 1e-6
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A point is 0.01 of the metric or, for errors with units, of its natural logarithm."""
+
+    name: str
+
+    @property
+    def title(self) -> str:
+        return _TITLES.get(self.name, self.name.replace("_", " "))
+
+    @property
+    def logarithmic(self) -> bool:
+        return self.name in IN_TARGET_UNITS or self.name == "ambiguity"
+
+    @property
+    def lower_is_better(self) -> bool:
+        return self.name in LOWER_IS_BETTER
+
+    @property
+    def unit(self) -> str:
+        return "log points" if self.logarithmic else "points"
+
+    @property
+    def pooled_title(self) -> str:
+        return f"{'geometric mean' if self.logarithmic else 'mean'} {self.title}"
+
+    @property
+    def legend(self) -> str:
+        """One sentence that tells a reader what the numbers mean."""
+        direction = f"A positive gain is a {'lower' if self.lower_is_better else 'higher'}"
+        if self.logarithmic:
+            return f"{direction} {self.title}. A log point is 0.01 of a log ratio: about 1%."
+        return f"{direction} {self.title}. A point is 0.01 of {self.title}."
+
+    @property
+    def _scale(self) -> int:
+        return -100 if self.lower_is_better else 100
+
+    def to_points(self, values: pd.Series, datasets: pd.Series) -> pd.Series:
+        if not self.logarithmic:
+            return self._scale * values
+        # A perfect fit has no logarithm, so errors stop at a millionth of the dataset's median.
+        typical = values.where(values > 0).groupby(datasets).transform("median").fillna(1)
+        return self._scale * np.log(values.clip(lower=_FLOOR * typical))
+
+    def from_points(self, points: Any) -> Any:
+        return np.exp(points / self._scale) if self.logarithmic else points / self._scale

@@ -1,0 +1,158 @@
+"""One task of a study on one metric: what every table, figure and answer is computed from."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rsm_bench.analysis.cells import average_folds, label_half
+from rsm_bench.analysis.metrics import Metric
+from rsm_bench.analysis.ranks import POSTHOC_TESTS
+from rsm_bench.analysis.settings import HALF, Setting, display_order
+from rsm_bench.analysis.stats import Estimate, corrected_t_test
+from rsm_bench.analysis.study import Study
+from rsm_bench.errors import UserError, unknown
+from rsm_bench.results import CONFIGURATION, METRICS
+
+
+class Scoreboard:
+    """The scores of one task by dataset and setting, and the options for judging them.
+
+    Parameters
+    ----------
+    study : from `load` or `merge`.
+    metric : a stored metric; by default the task's first.
+    task : by default the first task in the study that has the metric.
+    posthoc : "wilcoxon" (with Holm's correction) or "nemenyi".
+    alpha : the level of the tests; intervals cover 1 - alpha.
+    rope : the region of practical equivalence, in points to either side of zero.
+    ensemble_size : the L of the headlines; by default the largest that the methods share.
+    """
+
+    def __init__(
+        self,
+        study: Study,
+        metric: str | None = None,
+        task: str | None = None,
+        *,
+        posthoc: str = "wilcoxon",
+        alpha: float = 0.05,
+        rope: float = 1.0,
+        ensemble_size: int | None = None,
+    ) -> None:
+        _check_options(study, posthoc, alpha, rope, ensemble_size)
+        self.posthoc, self.alpha, self.rope = posthoc, alpha, rope
+        self.ensemble_size = ensemble_size
+        self.study = study
+        self.task = _choose_task(study, metric, task)
+        self.metric = Metric(metric or METRICS[self.task][0])
+        self.datasets = study.datasets[study.datasets["task"] == self.task]
+        scores = study.scores[study.scores["task"] == self.task]
+        self.folds = label_half(scores, self.datasets["attributes"])
+        self.cells = average_folds(self.folds, self.metric)
+        self._cells_of = _rows_by_setting(self.cells)
+        self._by_dataset = self.cells.set_index("dataset")
+        self.settings = sorted(self._cells_of, key=display_order)
+
+    def values(self, setting: Setting, measure: str = "points") -> pd.Series:
+        """A setting's fold means, on the datasets where it finished every fold."""
+        return self._by_dataset[measure].iloc[self._cells_of[setting]].dropna()
+
+    def coverage(self, setting: Setting) -> int:
+        return len(self._cells_of[setting])
+
+    def table(self, settings: Iterable[Setting], measure: str = "points") -> pd.DataFrame:
+        """Datasets by settings, with NaN in the holes. Columns are numbered in the given order."""
+        columns = dict(enumerate(self.values(setting, measure) for setting in settings))
+        return pd.DataFrame(columns, index=self.datasets.index)
+
+    def gains(self, first: Setting, second: Setting) -> pd.Series:
+        """Points by which `first` is ahead, on the datasets that have both."""
+        return (self.values(first) - self.values(second)).dropna()
+
+    def by_family(self, values: Any) -> Any:
+        """Average datasets made from the same observations, leaving independent units."""
+        return values.groupby(self.datasets["family"].loc[values.index].to_numpy()).mean()
+
+    def pooled(self, points: Any) -> Any:
+        """The mean over families, in the metric's own unit."""
+        return self.metric.from_points(self.by_family(points).mean())
+
+    def variants(self, setting: Setting, *axes: str) -> list[Setting]:
+        """The settings that differ from `setting` at most along `axes`."""
+        fixed = {axis: value for axis, value in setting._asdict().items() if axis not in axes}
+        return self.matching(**fixed)
+
+    def matching(self, **fields: object) -> list[Setting]:
+        return [s for s in self.settings if all(getattr(s, k) == v for k, v in fields.items())]
+
+    def share(self, setting: Setting) -> float:
+        """d/D as asked for or, where that depends on the dataset, its mean."""
+        try:
+            return 0.5 if setting.ratio == HALF else float(setting.ratio)
+        except ValueError:
+            return float((self.values(setting, "d") / self.datasets["attributes"]).mean())
+
+    def fold_tests(self, first: Setting, second: Setting) -> dict[str, Estimate]:
+        """The corrected t-test of `first` against `second` within each dataset that has both."""
+        gains = (self._fold_points(first) - self._fold_points(second)).dropna()
+        test_to_train = self.datasets["test_rows"] / self.datasets["train_rows"]
+        return {
+            name: corrected_t_test(gains[name], test_to_train[name], self.alpha)
+            for name in self.gains(first, second).index
+        }
+
+    def _fold_points(self, setting: Setting) -> pd.Series:
+        folds, rows_of = self._indexed_folds
+        return folds.iloc[rows_of[setting]]
+
+    @cached_property
+    def _indexed_folds(self) -> tuple[pd.Series, dict[Setting, np.ndarray]]:
+        folds = self.folds[np.isfinite(self.folds[self.metric.name])]
+        points = self.metric.to_points(folds[self.metric.name], folds["dataset"])
+        index = pd.MultiIndex.from_frame(folds[["dataset", "repeat", "fold"]])
+        return points.set_axis(index), _rows_by_setting(folds)
+
+
+def scoreboards(study: Study, metric: str | None = None, **options: Any) -> list[Scoreboard]:
+    """One board for each task with a complete cell. Tasks that lack `metric` use their first."""
+    if metric is not None:
+        _choose_task(study, metric, None)
+    boards = [
+        Scoreboard(study, metric if metric in METRICS[task] else None, task, **options)
+        for task in study.tasks
+    ]
+    boards = [board for board in boards if board.settings]
+    if metric and not boards and (study.scores["status"] == "ok").any():
+        raise UserError(f"No configuration has {metric} on all its folds. Choose another metric.")
+    return boards
+
+
+def _rows_by_setting(table: pd.DataFrame) -> dict[Setting, np.ndarray]:
+    groups = table.groupby(CONFIGURATION).indices
+    return {Setting._make((*key[:-1], int(key[-1]))): rows for key, rows in groups.items()}
+
+
+def _choose_task(study: Study, metric: str | None, task: str | None) -> str:
+    if not study.tasks:
+        raise UserError("The study holds no scores. Run the sweep again on data that loads.")
+    if task is not None and task not in study.tasks:
+        raise unknown("task", task, study.tasks)
+    tasks = [task] if task else study.tasks
+    for candidate in tasks:
+        if metric is None or metric in METRICS[candidate]:
+            return candidate
+    raise unknown("metric", metric, dict.fromkeys(m for t in tasks for m in METRICS[t]))
+
+
+def _check_options(study: Study, posthoc: str, alpha: float, rope: float, size: int | None) -> None:
+    if posthoc not in POSTHOC_TESTS:
+        raise unknown("post-hoc test", posthoc, POSTHOC_TESTS)
+    if not 0 < alpha < 0.5:
+        raise UserError(f"alpha is {alpha}. Give a level between 0 and 0.5, such as 0.05.")
+    if not 0 < rope < np.inf:
+        raise UserError(f"rope is {rope}. Give a positive number of points, such as 1.")
+    if size is not None and size not in (sizes := sorted(study.scores["L"].unique())):
+        raise unknown("ensemble size", size, sizes)

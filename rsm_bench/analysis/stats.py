@@ -1,0 +1,199 @@
+"""Statistics of paired differences. Each takes plain numbers; positive favours the first method."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import scipy  # SciPy loads scipy.stats on first use, which keeps the terminal summary quick
+from numpy.typing import ArrayLike
+
+from rsm_bench.errors import UserError
+
+MIN_DATASETS = 6  # with five, no signed-rank test can reach p < 0.05
+NOT_ENOUGH = "not enough evidence"
+DECIMALS = 9  # differences that agree this far are ties; the rest is rounding error
+_DRAWS = 10_000
+_EXACT_UP_TO = 200
+
+
+class Interval(NamedTuple):
+    low: float
+    high: float
+
+
+class Estimate(NamedTuple):
+    """An effect, its confidence interval, and the two-sided p-value of "no effect"."""
+
+    value: float
+    low: float
+    high: float
+    p: float
+
+
+class SignedRank(NamedTuple):
+    r_plus: float
+    r_minus: float
+    p: float
+
+
+class Posterior(NamedTuple):
+    """The probabilities that the first method is worse, practically equivalent, or better."""
+
+    worse: float
+    equivalent: float
+    better: float
+
+
+def _sample(values: ArrayLike) -> np.ndarray:
+    sample = np.asarray(values, dtype=float)
+    if sample.ndim != 1 or not sample.size or not np.isfinite(sample).all():
+        raise UserError("Expected one or more finite numbers. Drop incomplete pairs first.")
+    return sample.round(DECIMALS)
+
+
+def bootstrap_interval(values: ArrayLike, alpha: float = 0.05, seed: int = 0) -> Interval:
+    """The expanded percentile interval of the mean; NaN for a single value.
+
+    Plain percentiles are too narrow in small samples, so the tails are those that would give
+    Student's interval on normal data.
+    """
+    sample = np.sort(_sample(values))  # so that the order of the datasets decides nothing
+    n = len(sample)
+    if n < 2:
+        return Interval(np.nan, np.nan)
+    tail = scipy.special.ndtr(np.sqrt(n / (n - 1)) * scipy.special.stdtrit(n - 1, alpha / 2))
+    means = np.random.default_rng(seed).choice(sample, (_DRAWS, n)).mean(axis=1)
+    return Interval(*np.quantile(means, [tail, 1 - tail]).tolist())
+
+
+def wilcoxon(differences: ArrayLike) -> SignedRank:
+    """The two-sided signed-rank test, with the ranks of zeros split between the two sums.
+
+    The p-value is exact even with ties, where SciPy would approximate or enumerate all signs.
+    """
+    sample = _sample(differences)
+    ranks = scipy.stats.rankdata(np.abs(sample))
+    plus, minus, split = ranks[sample > 0].sum(), ranks[sample < 0].sum(), ranks[sample == 0].sum()
+    if len(sample) > _EXACT_UP_TO and sample.any():
+        p = scipy.stats.wilcoxon(sample, zero_method="pratt", method="asymptotic").pvalue
+    else:
+        # The null distribution of the smaller sum, in half ranks, built one rank at a time.
+        mass = np.zeros(round(2 * min(plus, minus)) + 1)
+        mass[0] = 1
+        for step in np.rint(2 * ranks[sample != 0]).astype(int):
+            mass[step:] += mass[:-step].copy()
+            mass /= 2
+        p = min(1, 2 * mass.sum())
+    return SignedRank(float(plus + split / 2), float(minus + split / 2), float(p))
+
+
+def holm(p_values: ArrayLike) -> np.ndarray:
+    """Holm's adjusted p-values. NaN stands for a test that was not made, and stays NaN."""
+    p = np.asarray(p_values, dtype=float)
+    order = np.argsort(p)[: np.isfinite(p).sum()]
+    adjusted = np.full(len(p), np.nan)
+    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    return adjusted
+
+
+def bayesian_signed_rank(differences: ArrayLike, rope: float, seed: int = 0) -> Posterior:
+    """The test of Benavoli et al. (2017), with a prior of strength 0.5 at zero."""
+    sample = np.append(0, np.sort(_sample(differences)))
+    strengths = np.append(0.5, np.ones(len(sample) - 1))
+    weights = np.random.default_rng(seed).dirichlet(strengths, _DRAWS)
+    midpoints = (sample[:, None] + sample) / 2
+    worse, better = (
+        ((weights @ np.heaviside(side * midpoints - rope, 0.5)) * weights).sum(axis=1)
+        for side in (-1, 1)
+    )
+    winners = np.argmax([worse, 1 - worse - better, better], axis=0)
+    return Posterior(*(np.bincount(winners, minlength=3) / _DRAWS).tolist())
+
+
+def corrected_t_test(differences: ArrayLike, test_to_train: float, alpha: float = 0.05) -> Estimate:
+    """Nadeau and Bengio's t-test on the folds of one dataset, whose training sets overlap."""
+    sample = _sample(differences)
+    n, mean = len(sample), float(sample.mean())
+    if n < 2:
+        return Estimate(mean, np.nan, np.nan, np.nan)
+    error = float(np.sqrt(sample.var(ddof=1) * (1 / n + test_to_train)))
+    if error == 0:
+        return Estimate(mean, mean, mean, float(mean == 0))
+    margin = -float(scipy.special.stdtrit(n - 1, alpha / 2)) * error
+    p = 2 * float(scipy.special.stdtr(n - 1, -abs(mean) / error))
+    return Estimate(mean, mean - margin, mean + margin, p)
+
+
+def rank_correlation(x: ArrayLike, y: ArrayLike, alpha: float = 0.05, seed: int = 0) -> Estimate:
+    """Spearman's rho, with a percentile bootstrap interval and a permutation p-value."""
+    first, second = _sample(x), _sample(y)
+    if not (np.ptp(first) and np.ptp(second)):
+        return Estimate(np.nan, np.nan, np.nan, np.nan)
+    rng = np.random.default_rng(seed)
+    rho = float(_spearman(first, second))
+    draws = _DRAWS // 5
+    resampled = rng.integers(len(first), size=(draws, len(first)))
+    low, high = np.nanquantile(
+        _spearman(first[resampled], second[resampled]), [alpha / 2, 1 - alpha / 2]
+    )
+    null = _spearman(first, rng.permuted(np.tile(second, (draws, 1)), axis=1))
+    p = (1 + np.sum(np.abs(null) >= abs(rho) - 1e-12)) / (1 + draws)
+    return Estimate(rho, float(low), float(high), float(p))
+
+
+def _spearman(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    a, b = (scipy.stats.rankdata(v, axis=-1) - (v.shape[-1] + 1) / 2 for v in (x, y))
+    with np.errstate(invalid="ignore"):  # a resample can be constant
+        return (a * b).sum(axis=-1) / np.sqrt((a * a).sum(axis=-1) * (b * b).sum(axis=-1))
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Two methods across datasets. Below six datasets, `low` and `high` are the range."""
+
+    n: int
+    mean: float
+    low: float
+    high: float
+    wins: int
+    ties: int
+    losses: int
+    alpha: float
+    test: SignedRank = SignedRank(np.nan, np.nan, np.nan)  # noqa: RUF009
+    posterior: Posterior = Posterior(np.nan, np.nan, np.nan)  # noqa: RUF009
+    p_adjusted: float = np.nan
+
+    @property
+    def verdict(self) -> str:
+        """better, worse, slightly better, slightly worse, equivalent, or not enough evidence."""
+        equivalent = self.posterior.equivalent >= 1 - self.alpha
+        ranks_agree_with_mean = (self.test.r_plus - self.test.r_minus) * self.mean > 0
+        if self.p_adjusted < self.alpha and ranks_agree_with_mean:
+            return ("slightly " if equivalent else "") + ("better" if self.mean > 0 else "worse")
+        return "equivalent" if equivalent else NOT_ENOUGH
+
+
+def compare(differences: ArrayLike, alpha: float = 0.05, rope: float = 1.0) -> Comparison:
+    """Judge one difference per independent dataset. `rope` is in the differences' unit."""
+    sample = _sample(differences)
+    described = Comparison(
+        n=len(sample),
+        mean=float(sample.mean()),
+        low=float(sample.min()),
+        high=float(sample.max()),
+        wins=int((sample > 0).sum()),
+        ties=int((sample == 0).sum()),
+        losses=int((sample < 0).sum()),
+        alpha=alpha,
+    )
+    if len(sample) < MIN_DATASETS:
+        return described
+    low, high = bootstrap_interval(sample, alpha)
+    test, posterior = wilcoxon(sample), bayesian_signed_rank(sample, rope)
+    return replace(described, low=low, high=high, test=test, posterior=posterior, p_adjusted=test.p)
+
+
+def adjust(comparisons: list[Comparison]) -> list[Comparison]:
+    """The same comparisons, judged as one family of tests by Holm's method."""
+    adjusted = holm([comparison.test.p for comparison in comparisons])
+    return [replace(c, p_adjusted=float(p)) for c, p in zip(comparisons, adjusted, strict=True)]

@@ -1,0 +1,105 @@
+"""Short forms of the report: a table for the terminal and a page of Markdown."""
+
+from typing import Any
+
+import pandas as pd
+
+from rsm_bench.analysis import lineup, tables
+from rsm_bench.analysis.export import markdown_text, to_markdown
+from rsm_bench.analysis.findings import listed, p_value, sample_size
+from rsm_bench.analysis.lineup import Field
+from rsm_bench.analysis.questions import answers
+from rsm_bench.analysis.ranks import POSTHOC_TESTS
+from rsm_bench.analysis.scoreboard import Scoreboard, scoreboards
+from rsm_bench.analysis.stats import MIN_DATASETS
+from rsm_bench.analysis.study import Study
+
+_COLUMNS = ["method", "L", "voting", "metric", "score", "rank", "seconds", "datasets"]
+
+
+def summary_table(study: Study, metric: str | None = None) -> pd.DataFrame:
+    """Each method's headline on the datasets that all finished, best rank first in each task.
+
+    A method that shares no dataset with the rest is listed without a score.
+    """
+    parts = []
+    for board in scoreboards(study, metric):
+        field = lineup.field(board)
+        names = {"mean rank": "rank", board.metric.pooled_title: "score"}
+        rows = tables.ranking(board, field).rename(columns=names).to_dict("records")
+        entrants = lineup.entrants(board) if field.absent else {}
+        rows += [
+            {"method": name, "L": entrants[name].L, "voting": entrants[name].voting, "datasets": 0}
+            for name in field.absent
+        ]
+        parts += [row | {"task": board.task, "metric": board.metric.name} for row in rows]
+    columns = ["task", *_COLUMNS] if len(study.tasks) > 1 else _COLUMNS
+    return pd.DataFrame(parts, columns=columns).round({"rank": 2, "seconds": 4})
+
+
+def ranking_notes(field: Field) -> list[str]:
+    """Sentences on who was ranked on what, and on what the tests found."""
+    result = field.ranking
+    notes = [f"Every row is measured on the same {sample_size(len(field.points), result.n)}."]
+    if field.left_out:
+        everything = listed(field.left_out, len(field.left_out))
+        notes.append(f"Left out, as not every method has a complete result there: {everything}.")
+    if field.absent:
+        everyone = listed(field.absent, len(field.absent))
+        notes.append(f"Not ranked here, for lack of shared datasets: {everyone}.")
+    if len(field.settings) < 2:
+        return notes
+    if result.n < MIN_DATASETS:
+        return [
+            *notes,
+            f"Not enough evidence for a test: that takes {MIN_DATASETS} unrelated datasets.",
+        ]
+    if omnibus := result.omnibus:
+        notes.append(
+            f"Friedman χ² = {omnibus.chi2:.2f}, Iman-Davenport F = {omnibus.f:.2f}, "
+            f"{p_value(omnibus.p)}."
+        )
+    k, different = len(field.settings), int(result.differs.to_numpy().sum()) // 2
+    notes.append(
+        f"Pairs that differ at the {result.alpha:g} level: {different} of {k * (k - 1) // 2} "
+        f"({POSTHOC_TESTS[result.posthoc]})."
+    )
+    return notes
+
+
+def headline_descriptions(board: Scoreboard) -> dict[str, str]:
+    return {name: lineup.rsm_headline(board, name).description for name in lineup.learners(board)}
+
+
+def markdown_summary(study: Study, metric: str | None = None, **options: Any) -> str:
+    """The answers and the main table. `options` are those of `Scoreboard`."""
+    blocks = [f"# {markdown_text(study.name)}"]
+    boards = scoreboards(study, metric, **options)
+    for board in boards:
+        level = "###" if len(boards) > 1 else "##"
+        if len(boards) > 1:
+            blocks.append(f"## {board.task.capitalize()}")
+        blocks += [board.metric.legend, *_markdown_answers(board, level), f"{level} Ranking"]
+        for field in lineup.fields(board):
+            blocks.append(to_markdown(tables.ranking(board, field)))
+            blocks.append(markdown_text(" ".join(ranking_notes(field))))
+    if not boards:
+        blocks.append("No configuration finished all its folds.")
+    counts = tables.unfinished(study).groupby("status")["cells"].sum()
+    if len(counts):
+        statuses = ", ".join(f"{count:,} {status}" for status, count in counts.items())
+        blocks.append(f"Cells without a score: {statuses}.")
+    if len(unloaded := tables.unloaded(study)):
+        blocks.append(markdown_text(f"Could not be loaded: {listed(unloaded['source'], 20)}."))
+    return "\n\n".join(blocks) + "\n"
+
+
+def _markdown_answers(board: Scoreboard, level: str) -> list[str]:
+    blocks, descriptions = [], headline_descriptions(board)
+    for answer in answers(board):
+        blocks.append(f"{level} {answer.question}")
+        for learner, findings in answer.by_learner.items():
+            blocks.append(f"**{markdown_text(learner)}** ({markdown_text(descriptions[learner])})")
+            blocks.append("\n".join(f"- {markdown_text(str(finding))}" for finding in findings))
+        blocks += map(markdown_text, answer.gaps)
+    return blocks

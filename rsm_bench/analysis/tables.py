@@ -1,0 +1,151 @@
+"""The report's tables, as DataFrames."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from rsm_bench.analysis import lineup
+from rsm_bench.analysis.findings import Answer
+from rsm_bench.analysis.lineup import Field
+from rsm_bench.analysis.questions import answers
+from rsm_bench.analysis.ranks import mean_ranks
+from rsm_bench.analysis.scoreboard import Scoreboard
+from rsm_bench.analysis.settings import method_name
+from rsm_bench.analysis.stats import DECIMALS, MIN_DATASETS, bootstrap_interval, holm
+from rsm_bench.analysis.study import Study
+from rsm_bench.results import CONFIGURATION
+
+_COUNTS = ["datasets", "families", "wins", "ties", "losses"]
+
+
+def ranking(board: Scoreboard, field: Field | None = None) -> pd.DataFrame:
+    """The main table: every method's headline on the datasets they share, best rank first."""
+    field = field or lineup.field(board)
+    ranks = mean_ranks(board.by_family(field.points)).sort_values(kind="stable")
+    rows = [
+        {
+            "method": name,
+            "mean rank": rank,
+            board.metric.pooled_title: board.pooled(field.points[name]),
+            "L": field.settings[name].L,
+            "voting": ""
+            if field.settings[name].method == "single"
+            else field.settings[name].voting,
+            "seconds": field.seconds(name),
+            "datasets": len(field.points),
+        }
+        for name, rank in ranks.items()
+    ]
+    return pd.DataFrame(rows)
+
+
+def pairwise(board: Scoreboard, field: Field | None = None) -> pd.DataFrame:
+    """Every pair of the ranking: the gain of the better ranked, and the post-hoc test."""
+    field = field or lineup.field(board)
+    result, points = field.ranking, board.by_family(field.points)
+    differs, testable = result.differs, result.n >= MIN_DATASETS
+    rows = []
+    for first, second in combinations(result.ranks.index, 2):
+        gains = (points[first] - points[second]).round(DECIMALS).to_numpy()
+        spread = bootstrap_interval(gains, board.alpha) if testable else (np.nan, np.nan)
+        record = (gains > 0).sum(), (gains == 0).sum(), (gains < 0).sum()
+        verdict = "differ" if differs.loc[first, second] else "not enough evidence"
+        rows.append(
+            (first, second, gains.mean(), *spread, *record, result.p.loc[first, second], verdict)
+        )
+    columns = ["first", "second", "gain", "low", "high", "wins", "ties", "losses"]
+    return pd.DataFrame(rows, columns=[*columns, "p (adjusted)", "verdict"])
+
+
+def findings(board: Scoreboard, answered: list[Answer] | None = None) -> pd.DataFrame:
+    """The numbers behind each sentence of the answers."""
+    table = pd.DataFrame(
+        {"topic": answer.topic, "learner": f.learner, "claim": f.claim, "verdict": f.verdict}
+        | f.numbers
+        for answer in (answers(board) if answered is None else answered)
+        for f in answer.findings
+        if f.numbers
+    )
+    return table.astype({name: "Int64" for name in _COUNTS if name in table})
+
+
+def per_dataset(board: Scoreboard) -> pd.DataFrame:
+    """Each headline's mean over the folds of each dataset. Incomplete cells are NaN."""
+    entrants = lineup.entrants(board)
+    table = board.table(entrants.values(), board.metric.name).set_axis(list(entrants), axis=1)
+    return table.reset_index(allow_duplicates=True)
+
+
+def within_datasets(board: Scoreboard) -> pd.DataFrame:
+    """RSM against each baseline by the corrected t-test, with Holm within each dataset."""
+    rows = [
+        (dataset, learner, method_name(method), pair[0].L, *estimate)
+        for learner in lineup.learners(board)
+        for method, pair in lineup.baselines(board, lineup.rsm_headline(board, learner)).items()
+        for dataset, estimate in board.fold_tests(*pair).items()
+    ]
+    columns = ["dataset", "learner", "RSM against", "L", "gain", "low", "high", "p"]
+    table = pd.DataFrame(rows, columns=columns).sort_values("dataset", kind="stable")
+    table["p (Holm)"] = table.groupby("dataset")["p"].transform(holm)
+    return table.reset_index(drop=True)
+
+
+def configurations(board: Scoreboard) -> pd.DataFrame:
+    """Every configuration, pooled over the datasets on which it is complete."""
+    cells = board.cells.assign(family=board.cells["dataset"].map(board.datasets["family"]))
+    by_family = cells.groupby([*CONFIGURATION, "family"])["points"].mean()
+    grouped = cells.groupby(CONFIGURATION)
+    table = pd.DataFrame(
+        {
+            board.metric.pooled_title: board.metric.from_points(
+                by_family.groupby(CONFIGURATION).mean()
+            ),
+            "distinct features": grouped["distinct_features"].mean(),
+            "seconds": grouped["own_seconds"].median(),
+            "shared seconds": grouped["shared_seconds"].median(),
+            "datasets": grouped.size(),
+        }
+    )
+    return table.loc[[tuple(setting) for setting in board.settings]].reset_index()
+
+
+def datasets(study: Study) -> pd.DataFrame:
+    """The datasets with their sizes, families and sources."""
+    folds = study.scores[["dataset", "repeat", "fold"]].drop_duplicates()["dataset"].value_counts()
+    sizes = ["rows", "attributes", "classes"]
+    table = study.datasets.assign(folds=folds).astype(dict.fromkeys(sizes, "Int64"))
+    return table[["task", *sizes, "redundancy", "folds", "family", "source"]].reset_index()
+
+
+def unfinished(study: Study) -> pd.DataFrame:
+    """Every failed, timed-out, skipped or missing cell; cells that share a cause share a row."""
+    cause = ["dataset", "status", "reason", "method", "learner", "ratio", "replace", "rows"]
+    spanned = ["voting", "L", "repeat", "fold"]
+    cells = pd.concat([study.scores[study.scores["status"] != "ok"], _missing_folds(study.scores)])
+    spans: dict[tuple[str, ...], list[tuple[object, ...]]] = {}
+    for row in cells[cause + spanned].itertuples(index=False, name=None):
+        spans.setdefault(row[: len(cause)], []).append(row[len(cause) :])
+    rows = [
+        (*key, *(", ".join(map(str, sorted(set(v)))) for v in zip(*span, strict=True)), len(span))
+        for key, span in spans.items()
+    ]
+    table = pd.DataFrame(rows, columns=[*cause, *spanned, "cells"])
+    return table.sort_values(["status", "dataset"], kind="stable", ignore_index=True)
+
+
+def _missing_folds(scores: pd.DataFrame) -> pd.DataFrame:
+    """The folds that an interrupted sweep never reached, of the configurations it had begun."""
+    cell = ["dataset", *CONFIGURATION]
+    folds = scores[["dataset", "repeat", "fold"]].drop_duplicates()
+    begun = scores.groupby(cell).size().reset_index(name="stored")
+    short = begun[begun["stored"] < begun["dataset"].map(folds["dataset"].value_counts())]
+    expected = short[cell].merge(folds, on="dataset")
+    found = expected.merge(scores[[*expected.columns, "status"]], how="left")
+    return found[found["status"].isna()].assign(status="missing", reason="not run")
+
+
+def unloaded(study: Study) -> pd.DataFrame:
+    """The data sources that could not be loaded."""
+    problems = [problem for part in study.parts for problem in part.manifest.get("problems", [])]
+    return pd.DataFrame(problems, columns=["source", "message"]).drop_duplicates()
