@@ -1,0 +1,135 @@
+"""Read text cells as numbers or categories, and stop where either reading could be wrong."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rsm_bench.data import columns as kinds
+from rsm_bench.data.columns import Values
+from rsm_bench.data.dataset import abridged
+from rsm_bench.data.settings import Reading
+from rsm_bench.data.table import Table
+from rsm_bench.errors import UserError
+
+ALWAYS_MISSING = ("", "?")
+# Missing among numbers. Among text they may well be categories: North America, none, minus.
+MISSING_NUMBER = r"(?i)^(#?n/?a|n\.a\.|<na>|nan|null|none|nil|\\n|[-–—.]+|#[a-z/0]+[!?])$"
+PLAIN_NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
+GROUP_MARKS = " '’\u00a0\u202f"
+UNIT = r"[%$€£¥]"
+# A number in any convention, possibly with a unit.
+NUMBER_LIKE = (
+    rf"(?i)^[-+−(]?{UNIT}?\s?[-+−]?((\d+([.,{GROUP_MARKS}]\d{{3}})*[.,]?\d*|[.,]\d+)(e[-+]?\d+)?"
+    rf"|inf|infinity)[\s\x{{a0}}]?{UNIT}?\)?$"
+)
+SAMPLE_CELLS = 200_000
+MOSTLY = 0.9
+
+
+def matches(cells: pa.ChunkedArray, pattern: str) -> np.ndarray:
+    return pc.match_substring_regex(cells, pattern).fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def parse_columns(
+    table: Table, used: list[int], target: int, nominal: set[int], options: Reading
+) -> tuple[dict[int, Values], list[str]]:
+    numeric_candidates = [i for i in used if i not in nominal]
+    parser = _Parser(_decimal_mark(table, numeric_candidates, options), options.missing)
+    columns = {
+        i: parser.parse(table.columns[i], table.label(i), as_text=i in nominal) for i in used
+    }
+    # A file that writes NA for its missing numbers means the same by it among its categories.
+    for i, values in columns.items():
+        if i != target and not isinstance(values, np.ndarray):
+            columns[i] = kinds.without(values, parser.marks_among_numbers)
+    notes = ["decimal commas"] if parser.decimal == "," else []
+    if parser.mixed:
+        notes.append(f"numbers mixed with text in {abridged(parser.mixed)} are read as categories")
+    return columns, notes
+
+
+def _decimal_mark(table: Table, positions: list[int], options: Reading) -> str | None:
+    """The mark that the file's numbers give away, or None if they have none."""
+    if options.decimal != "auto":
+        return "," if options.decimal in ("comma", ",") else "."
+    rows = SAMPLE_CELLS // max(len(positions), 1) + 1
+    chunks = [chunk for i in positions for chunk in table.columns[i][:rows].chunks]
+    sample = pa.chunked_array(chunks, pa.string())
+    sample = sample.filter(matches(sample, NUMBER_LIKE))
+    either = matches(sample, r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$")
+    grouped = matches(sample, r",.*,|\..*\.") & ~matches(sample, r",.*\.|\..*,")
+    last = {mark: matches(sample, rf"[{mark}][^.,]*$") for mark in ".,"}
+    points = (last["."] & ~either & ~grouped).sum() + (last[","] & grouped).sum()
+    commas = (last[","] & ~either & ~grouped).sum() + (last["."] & grouped).sum()
+    if points or commas:
+        return "," if commas > points else "."
+    doubtful = either if table.semicolons else either & last[","]
+    if doubtful.any():
+        raise UserError(
+            f"In {sample.filter(doubtful)[0].as_py()!r} the mark could be a decimal mark or "
+            "separate thousands. Set decimal=comma or decimal=point."
+        )
+    return None
+
+
+class _Parser:
+    def __init__(self, decimal: str | None, missing: list[str]) -> None:
+        self.decimal = decimal
+        self.missing = missing
+        self.blanks = pa.array([*ALWAYS_MISSING, *missing])
+        self.marks_among_numbers: set[str] = set()
+        self.mixed: list[str] = []
+
+    def parse(self, cells: pa.ChunkedArray, name: str, *, as_text: bool) -> Values:
+        cells = pc.if_else(pc.is_in(cells, self.blanks), None, cells)
+        numbers = None if as_text else self._numbers(cells, name)
+        if numbers is None:
+            return kinds.from_arrow(cells, name)
+        return kinds.without(numbers, self.missing)
+
+    def _numbers(self, cells: pa.ChunkedArray, name: str) -> np.ndarray | None:
+        if self.decimal != ",":
+            try:
+                return cells.cast(pa.float64()).to_numpy()
+            except pa.ArrowInvalid:
+                pass
+        marked = matches(cells, MISSING_NUMBER)
+        filled = cells.is_valid().to_numpy() & ~marked
+        number_like = matches(cells, NUMBER_LIKE)
+        if not number_like.any():
+            return None
+        plain = self._in_plain_notation(cells)
+        readable = matches(plain, PLAIN_NUMBER)
+        unreadable = filled & ~readable
+        if not unreadable.any():
+            self.marks_among_numbers.update(cells.filter(marked).unique().to_pylist())
+            return pc.if_else(readable, plain, None).cast(pa.float64()).to_numpy()
+        share = number_like.sum() / filled.sum()
+        words = len(cells.filter(unreadable).unique())
+        many_numbers = len(cells.filter(number_like).unique()) > 10
+        if share >= MOSTLY or (words <= 3 and many_numbers):
+            row = int(unreadable.argmax())
+            raise UserError(
+                f"Column {name!r} holds numbers, but {cells[row].as_py()!r} in data row "
+                f"{row + 1} cannot be read as one. Correct it, declare it with missing= or "
+                "decimal=, or name the column in nominal= or drop=."
+            )
+        if share >= 0.5:
+            self.mixed.append(repr(name))
+        return None
+
+    def _in_plain_notation(self, cells: pa.ChunkedArray) -> pa.ChunkedArray:
+        """Without thousands separators or a unit common to all, and with a decimal point."""
+        cells = pc.replace_substring(cells, "−", "-")
+        units = pc.extract_regex(cells.filter(matches(cells, r"\d")), f"(?P<unit>{UNIT}|$)")
+        if len(units.unique()) == 1:
+            cells = pc.replace_substring_regex(cells, rf"[\s\x{{a0}}]?{UNIT}\s?", "")
+        marks = GROUP_MARKS + {".": ",", ",": ".", None: ""}[self.decimal]
+        point = self.decimal or "."
+        grouped = matches(cells, rf"^[-+]?[1-9]\d{{0,2}}([{marks}]\d{{3}})+([{point}]\d*)?$")
+        if grouped.any():
+            cells = pc.if_else(grouped, pc.replace_substring_regex(cells, f"[{marks}]", ""), cells)
+        if self.decimal == ",":
+            # A point that is left belongs to neither convention and must not pass as a number.
+            cells = pc.replace_substring(pc.replace_substring(cells, ".", "!"), ",", ".")
+        return cells

@@ -1,0 +1,103 @@
+"""The two kinds of column, numbers and categories, and how to tell an identifier."""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rsm_bench.errors import UserError
+
+Values = np.ndarray | pd.Categorical
+
+NEARLY_EVERY_ROW = 0.9
+SAVED_INDEX = re.compile(r"(Unnamed: \d+(\.\d+)?)?")
+IDENTIFIER_NAME = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z]I[Dd]")
+
+
+def from_arrow(column: pa.ChunkedArray, name: str) -> Values:
+    """Numbers as float64; text, truth values, dates and dictionaries as categories."""
+    kind = column.type
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+        return column.cast(pa.float64(), safe=False).to_numpy()
+    try:
+        text = column.cast(pa.large_string())
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
+        raise UserError(
+            f"Column {name!r} holds {kind}, neither numbers nor text. Leave it out with drop=."
+        ) from None
+    encoded = pc.dictionary_encode(text.combine_chunks())
+    return _in_canonical_order(
+        encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()
+    )
+
+
+def as_categories(values: Values) -> pd.Categorical:
+    """The categories that occur in `values`. The number 1.0 becomes the category "1"."""
+    if isinstance(values, pd.Categorical):
+        occurring = np.bincount(values.codes.astype(int) + 1, minlength=len(values.categories) + 1)
+        return values if occurring[1:].all() else values.remove_unused_categories()
+    codes, numbers = pd.factorize(values + 0.0)
+    return _in_canonical_order(codes, [str(number).removesuffix(".0") for number in numbers])
+
+
+def _in_canonical_order(codes: np.ndarray, levels: list[str]) -> pd.Categorical:
+    """Sorted, numbers by value: the codes then depend on neither file format nor row order."""
+    order = sorted(range(len(levels)), key=lambda code: _sort_key(levels[code]))
+    recoded = np.append(np.argsort(order), -1).astype(np.int64)[codes]
+    categories = pd.Index([levels[code] for code in order], dtype="str")
+    return pd.Categorical.from_codes(recoded, categories, validate=False)
+
+
+def _sort_key(level: str) -> tuple[float, str, str]:
+    number = float(level) if re.fullmatch(r"[-+]?\d+(\.\d+)?", level) else np.inf
+    return number, level.casefold(), level
+
+
+def without(values: Values, marks: Collection[str]) -> Values:
+    """`values` with each of `marks` turned into a missing value."""
+    if not marks:
+        return values
+    if isinstance(values, pd.Categorical):
+        return values.set_categories(values.categories[~values.categories.isin(list(marks))])
+    numbers = pd.to_numeric(list(marks), errors="coerce")
+    return np.where(np.isin(values, numbers), np.nan, values)
+
+
+def identifies_rows(values: Values, *, saved_index: bool) -> str | None:
+    """Why the column is an identifier and no attribute, if it is."""
+    if isinstance(values, pd.Categorical):
+        filled = np.count_nonzero(values.codes >= 0)
+        enough = filled >= min(10, len(values))
+        unique = enough and len(values.categories) > NEARLY_EVERY_ROW * filled
+        return "text that differs in nearly every row" if unique else None
+    if not np.isfinite(values[0]) or values[0] % 1:  # settles most columns without a pass
+        return None
+    if saved_index and (values % 1 == 0).all() and len(np.unique(values)) > len(values) / 2:
+        return "a saved index"
+    if len(values) < 4 or np.ptp(values) != len(values) - 1:
+        return None
+    in_order = abs(np.diff(values)).max() == 1
+    numbering = (np.diff(np.sort(values)) == 1).all() and (in_order or len(values) >= 10)
+    return "it numbers the rows" if numbering else None
+
+
+def resembles_identifier(values: Values, name: str) -> bool:
+    """Whole numbers that rise from row to row, or that seldom recur and are called an id."""
+    if isinstance(values, pd.Categorical) or len(values) < 10 or (values[:10] % 1).any():
+        return False
+    if IDENTIFIER_NAME.fullmatch(name):
+        return len(np.unique(values)) > len(values) / 2
+    return bool((values[1:] > values[:-1]).all())
+
+
+def to_frame(columns: dict[str, Values]) -> pd.DataFrame:
+    """One block holds all numbers, which keeps pandas fast on thousands of columns."""
+    numeric = {name: each for name, each in columns.items() if isinstance(each, np.ndarray)}
+    nominal = {name: each for name, each in columns.items() if name not in numeric}
+    if not numeric:
+        return pd.DataFrame(nominal)
+    frame = pd.DataFrame(np.stack(list(numeric.values())).T, columns=list(numeric), copy=False)
+    return pd.concat([frame, pd.DataFrame(nominal)], axis=1)[list(columns)] if nominal else frame

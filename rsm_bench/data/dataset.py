@@ -1,0 +1,119 @@
+"""The one form that every source of data is brought into."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from rsm_bench.data.settings import Entry
+
+Task = Literal["classification", "regression", "detection"]
+OfficialSplit = tuple[int, int, np.ndarray, np.ndarray]  # repeat, fold, train, test
+
+REDUNDANCY_ROWS = 2000
+REDUNDANCY_COLUMNS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Protocol:
+    """What a dataset itself says about how it is to be split."""
+
+    cv: dict[str, Any] = field(default_factory=dict)  # overrides of the top-level `cv`
+    official: tuple[OfficialSplit, ...] = ()
+    train_rows: int | None = None  # the first rows are the standard training set
+    train_size: int | float | None = None
+    # One-class variants train on normal rows only and are stratified by the original classes.
+    original_classes: np.ndarray | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Attributes and labels, neither imputed, encoded nor scaled.
+
+    Each column of `X` is float64, with NaN for missing, or an unordered category of strings.
+    `y` holds positions in `classes`, or float64 for regression; in detection, 1 is an outlier.
+    """
+
+    name: str
+    X: pd.DataFrame = field(repr=False)
+    y: np.ndarray = field(repr=False)
+    classes: tuple[str, ...] = ()
+    task: Task = "classification"
+    family: str = ""
+    source: str | dict[str, Any] = ""
+    notes: tuple[str, ...] = ()
+    target: str = "class"
+    axes: dict[str, Any] = field(default_factory=dict)  # of a variant: normal, noise, n
+    protocol: Protocol = field(default_factory=Protocol, repr=False)
+    entry: Entry | None = field(default=None, repr=False)  # loads it again, without a path
+    path: Path | None = field(default=None, repr=False)
+
+    @cached_property
+    def nominal(self) -> np.ndarray:
+        """For each attribute, whether it is a category."""
+        return np.array([isinstance(dtype, pd.CategoricalDtype) for dtype in self.X.dtypes])
+
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256 of all that a model sees. Names of columns, levels and classes are left out."""
+        digest = hashlib.sha256(f"{self.task} {self.X.shape}".encode() + self.nominal.tobytes())
+        for values in [*self.X.loc[:, ~self.nominal].to_numpy().T, self.y]:
+            # Zero and NaN each have several bit patterns.
+            digest.update(np.where(np.isnan(values), np.nan, values + 0.0).astype("<f8").data)
+        for _, column in self.X.loc[:, self.nominal].items():
+            digest.update(column.array.codes.astype("<i4").data)
+        return digest.hexdigest()
+
+    @cached_property
+    def redundancy(self) -> float:
+        """Mean absolute correlation between attributes; NaN unless two of them vary."""
+        random = np.random.RandomState(0)
+        rows = np.sort(random.permutation(self.X.shape[0])[:REDUNDANCY_ROWS])
+        columns = np.sort(random.permutation(self.X.shape[1])[:REDUNDANCY_COLUMNS])
+        sample = [_as_numbers(self.X.iloc[:, column].array[rows]) for column in columns]
+        varying = [values for values in sample if np.ptp(values) > 0]
+        if len(varying) < 2:
+            return float("nan")
+        return float(np.abs(np.corrcoef(varying)[np.triu_indices(len(varying), 1)]).mean())
+
+    def describe(self) -> str:
+        """One line on what was understood."""
+        rows, attributes = self.X.shape
+        nominal = int(self.nominal.sum())
+        if self.task == "regression":
+            labels = f"regression, {self.y.min():g} to {self.y.max():g}"
+        elif self.task == "detection":
+            labels = f"detection, {counted(int(self.y.sum()), 'outlier')}"
+        else:
+            labels = f"{len(self.classes)} classes: {abridged(self.classes)}"
+        summary = (
+            f"{self.name}: {rows:,} rows, {counted(attributes, 'attribute')} "
+            f"({attributes - nominal:,} numeric, {nominal:,} nominal), "
+            f"target {self.target!r} ({labels})"
+        )
+        return " ".join("; ".join([summary, *self.notes]).split())
+
+
+def _as_numbers(values: Any) -> np.ndarray:
+    """Numbers with the mean for missing ones; a category as the indicator of its mode."""
+    if isinstance(values, pd.Categorical):
+        codes = values.codes.astype(np.int64) + 1
+        return (codes == np.bincount(codes).argmax()).astype(float)
+    numbers = np.asarray(values)
+    missing = np.isnan(numbers)
+    if missing.all() or np.nanmin(numbers) == np.nanmax(numbers):
+        return np.zeros(len(numbers))
+    return np.where(missing, np.nanmean(numbers), numbers)
+
+
+def abridged(names: Sequence[object], limit: int = 6) -> str:
+    return ", ".join(map(str, names[:limit])) + (", ..." if len(names) > limit else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

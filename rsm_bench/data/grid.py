@@ -1,0 +1,124 @@
+"""Find the table in a grid of text cells: its title, header and blank margins."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rsm_bench.data.cells import ALWAYS_MISSING, MISSING_NUMBER, NUMBER_LIKE, matches
+from rsm_bench.data.dataset import abridged, counted
+from rsm_bench.data.settings import Reading
+from rsm_bench.data.table import Table
+from rsm_bench.errors import UserError
+
+SAMPLE_CELLS = 200_000
+
+
+def title_rows(head: Sequence[Sequence[str]]) -> int:
+    """How many of the first rows are blank, comments or a title: they fill few cells."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in head]
+    if max(filled, default=0) < 2:
+        return 0
+    usual = Counter(count for count in filled[::-1] if count > 1).most_common(1)[0][0]
+    width = Counter(len(row) for row in head[::-1] if len(row) > 1).most_common(1)[0][0]
+    for position, (row, count) in enumerate(zip(head, filled, strict=True)):
+        if count <= 1 or (row[0].startswith("#") and len(row) != width):
+            continue
+        cells = pa.chunked_array([[cell.strip() for cell in row]])
+        # A sparse first row of a file without a header is data, and opens with a number.
+        worded = not matches(cells.filter(pc.not_equal(cells, "")), NUMBER_LIKE)[0]
+        above_gap = position + 1 < len(head) and filled[position + 1] == 0 and count < usual - 1
+        if not (worded and (count <= usual / 2 or above_gap)):
+            return position
+    return 0
+
+
+def table_from_grid(columns: list[pa.ChunkedArray], options: Reading, notes: list[str]) -> Table:
+    """The table whose header, if it has one, is the first row of `columns`."""
+    columns = [pc.utf8_trim_whitespace(column) for column in columns]
+    filled = [pc.not_equal(column, "").to_numpy() for column in columns]
+    in_use = [i for i, cells in enumerate(filled) if cells.any()]
+    if not in_use:
+        raise UserError("There are no rows of data.")
+    # Only the margins go: an empty column between others still counts for positions.
+    columns = columns[in_use[0] : in_use[-1] + 1]
+    cells_per_row = np.sum(filled, axis=0)
+    rows = cells_per_row > 0
+    if len(columns) > 2 and (cells_per_row > 1).any():
+        end = np.flatnonzero(cells_per_row > 1)[-1] + 1
+        if footer := int(rows[end:].sum()):
+            notes = [*notes, f"skipped {counted(footer, 'line')} below the table"]
+        rows[end:] = False
+    columns = _filtered(columns, rows)
+
+    header = _has_header(columns, options) if options.header == "auto" else options.header
+    if not header:
+        return Table([""] * len(columns), columns, [*notes, "no header row"], untyped=True)
+    names = [" ".join(column[0].as_py().split()) for column in columns]
+    columns, repeats = _without_header(columns)
+    if repeats:
+        notes = [*notes, f"skipped {counted(repeats, 'repeat')} of the header"]
+    if twice := [name for name, count in Counter(names).items() if name and count > 1]:
+        notes = [*notes, f"several columns are named {abridged(twice)}, and all are used"]
+    return Table(names, columns, notes, untyped=True)
+
+
+def _filtered(columns: list[pa.ChunkedArray], rows: np.ndarray) -> list[pa.ChunkedArray]:
+    mask = pa.array(rows)
+    return columns if rows.all() else [column.filter(mask) for column in columns]
+
+
+def _without_header(columns: list[pa.ChunkedArray]) -> tuple[list[pa.ChunkedArray], int]:
+    """Files that were joined end to end repeat their header."""
+    body = [column[1:] for column in columns]
+    repeats = np.ones(len(body[0]), dtype=bool)
+    for column, cells in zip(columns, body, strict=True):
+        if not repeats.any():
+            break
+        repeats &= pc.equal(cells, column[0]).to_numpy()
+    return _filtered(body, ~repeats), int(repeats.sum())
+
+
+def _has_header(columns: list[pa.ChunkedArray], options: Reading) -> bool:
+    """Compare the first row with those below. Raises if it could be either."""
+    rows = min(len(columns[0]), max(20, SAMPLE_CELLS // len(columns)))
+    if rows < 2:
+        return True
+    sample = pa.chunked_array([chunk for column in columns for chunk in column[:rows].chunks])
+    number = matches(sample, NUMBER_LIKE).reshape(-1, rows)
+    blank = pc.is_in(sample, pa.array([*ALWAYS_MISSING, *options.missing])).to_numpy()
+    word = ~number & ~(blank | matches(sample, MISSING_NUMBER)).reshape(-1, rows)
+    numeric = number[:, 1:].sum(axis=1) > word[:, 1:].sum(axis=1)
+    words_over_numbers = int((numeric & word[:, 0]).sum())
+    numbers_over_numbers = int((numeric & number[:, 0]).sum())
+    first = [column[0].as_py() for column in columns]
+    # A category recurs further down its column, and a column's name does not.
+    recurs = [
+        pc.index(columns[i][1:], first[i]).as_py() >= 0
+        for i in np.flatnonzero(~numeric & ~blank.reshape(-1, rows)[:, 0])
+        if len(columns[i][:rows].unique()) <= rows / 2 + 1
+    ]
+    if words_over_numbers > numbers_over_numbers or (words_over_numbers and not any(recurs)):
+        return True
+    if _counts_up(first):  # what pandas writes for columns without names
+        if len(first) > 4:
+            return True
+    elif not words_over_numbers:
+        if any(recurs) and (numbers_over_numbers or np.mean(recurs) > 0.5):
+            return False
+        if numbers_over_numbers and not recurs:
+            return False
+        if recurs and not any(recurs) and not numbers_over_numbers:
+            return True
+    raise UserError(
+        f"The first row ({abridged(first)}) could be column names or data. "
+        "Set header=true or header=false."
+    )
+
+
+def _counts_up(row: list[str]) -> bool:
+    numbers = [cell for cell in row if cell.isdigit()]
+    expected = [str(i) for i in range(len(numbers) + 1)]
+    return len(numbers) >= max(3, len(row) - 2) and numbers in (expected[:-1], expected[1:])

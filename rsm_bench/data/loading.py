@@ -1,0 +1,176 @@
+"""Load every dataset that the settings ask for."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from rsm_bench.data.bundled import read_bundled
+from rsm_bench.data.dataset import Dataset
+from rsm_bench.data.locate import Located, file_checksum, locate
+from rsm_bench.data.names import family_of
+from rsm_bench.data.openml_source import OpenML
+from rsm_bench.data.readers import read_file
+from rsm_bench.data.settings import DataSettings, SyntheticEntry, parse_entries
+from rsm_bench.data.splits import TooFewRows, iterate_splits
+from rsm_bench.data.synthetic import generate, recipe
+from rsm_bench.data.table import Table
+from rsm_bench.data.tidy import tidy
+from rsm_bench.data.variants import variants
+from rsm_bench.errors import UserError
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Data that did not load. An optional one is to be listed, and is no failure."""
+
+    source: str
+    message: str
+    optional: bool = False
+
+
+def load_datasets(
+    settings: DataSettings, *, optional: bool = False
+) -> tuple[list[Dataset], list[Problem]]:
+    """The datasets and their variants, in the order given, and those that could not be had.
+
+    A mistake in the settings or in a local file raises `UserError` before any download.
+    With `optional`, whatever fails to load becomes an optional problem.
+    """
+    loader = _Loader(settings, optional)
+    wanted = loader.locate_all()
+    loaded = {i: loader.local(each) for i, each in enumerate(wanted) if each.kind != "openml"}
+    with OpenML(settings.openml) as openml:
+        for i, each in enumerate(wanted):
+            if each.kind == "openml":
+                loaded[i] = loader.remote(each, openml)
+    datasets = [dataset for i in sorted(loaded) for dataset in loaded[i]]
+    return datasets, loader.problems
+
+
+def portable_entries(settings: DataSettings, datasets: list[Dataset]) -> list[Any]:
+    """A value for `data` that holds no path and loads `datasets` again, given `data_dir`."""
+    files = Counter(path.name for path in {dataset.path for dataset in datasets} if path)
+    entries = []
+    for dataset in {id(dataset.entry): dataset for dataset in datasets}.values():
+        assert dataset.entry is not None
+        entry = dataset.entry.inheriting(settings, reading=dataset.path is not None)
+        if dataset.path and files[dataset.path.name] > 1:
+            entry = entry.but(sha256=file_checksum(dataset.path))
+        entries.append(entry.model_dump(mode="json"))
+    return entries
+
+
+class _Loader:
+    def __init__(self, settings: DataSettings, optional: bool) -> None:
+        self.settings = settings
+        self.optional = optional
+        self.problems: list[Problem] = []
+        self.names: dict[str, Located] = {}
+        self.fetched: list[Located] = []
+
+    def locate_all(self) -> list[Located]:
+        folders = [Path(folder).expanduser() for folder in self.settings.data_dir]
+        for folder in folders:
+            if not folder.is_dir():
+                raise UserError(f"data_dir names {folder}, which is not a folder.")
+        entries = parse_entries(self.settings.data)
+        tasks = {self.settings.task, *(entry.task for entry in entries)}
+        if self.settings.normal_class and not tasks & {"one_class", "outliers"}:
+            raise UserError("normal_class needs task=one_class or task=outliers.")
+        wanted: list[Located] = []
+        for entry in entries:
+            try:
+                found = list(locate(entry, folders))
+            except UserError as error:
+                if not self.optional:
+                    raise
+                source = Path(getattr(entry, "source", "")).name
+                self.problems.append(Problem(source, str(error), optional=True))
+                continue
+            wanted += [each for each in found if self._admit(each) and each not in wanted]
+        return wanted
+
+    def _admit(self, located: Located) -> bool:
+        """Whether the data is there. Reserves its name, unless that has yet to be downloaded."""
+        if located.kind == "absent":
+            if not (self.optional or located.entry.optional):
+                raise UserError(located.absence)
+            self.problems.append(Problem(located.name, located.absence, optional=True))
+            return False
+        other = self.names.setdefault(located.name, located)
+        if other != located:
+            raise UserError(
+                f"Two datasets are named {located.name!r}: {other.path or other.source} and "
+                f"{located.path or located.source}. Leave one out, or name it: "
+                f"{{source:{located.path or located.source},name:NAME}}."
+            )
+        return True
+
+    def local(self, located: Located) -> list[Dataset]:
+        with self._reporting(located, fatal=not self.optional):
+            if isinstance(located.entry, SyntheticEntry):
+                table = generate(located.entry, self.settings.seed)
+            elif located.path:
+                options = located.entry.inheriting(self.settings, reading=True)
+                table = read_file(located.path, options)
+            else:
+                table = read_bundled(located.source)
+            return self._datasets(table, located, located.own_name)
+        return []
+
+    def remote(self, located: Located, openml: OpenML) -> list[Dataset]:
+        if located in self.fetched:  # a task may be asked for alone and as part of a suite
+            return []
+        self.fetched.append(located)
+        kind, number = located.source.split(":")
+        with self._reporting(located, fatal=False):
+            if kind == "suite":
+                tasks = [located.entry.but(source=f"task:{i}") for i in openml.suite(int(number))]
+                return [d for task in tasks for d in self.remote(Located("openml", task), openml)]
+            if kind == "task":
+                own_name, table = openml.task(int(number))
+            else:
+                own_name, table = openml.dataset(int(number), located.entry.target)
+            name = located.entry.name or own_name
+            if self.names.setdefault(name, located) != located:
+                name = f"{name}-{kind}{number}"
+            return self._datasets(table, Located("openml", located.entry.but(name=name)), own_name)
+        return []
+
+    def _datasets(self, table: Table, located: Located, own_name: str) -> list[Dataset]:
+        entry = located.entry.inheriting(self.settings, reading=located.kind == "file")
+        dataset = replace(
+            tidy(table, entry, located.name),
+            family=family_of(own_name),
+            source=recipe(entry) if isinstance(entry, SyntheticEntry) else entry.source,
+            entry=located.entry,
+            path=located.path,
+        )
+        next(iterate_splits(dataset, self.settings))  # refuses a `cv` that the rows cannot meet
+        return [each for each in variants(dataset, entry, self.settings.seed) if self._fits(each)]
+
+    def _fits(self, variant: Dataset) -> bool:
+        try:
+            if variant.axes.keys() & {"normal", "n"}:
+                for _ in iterate_splits(variant, self.settings):
+                    pass
+        except TooFewRows as error:
+            self.problems.append(Problem(variant.name, f"{variant.name}: {error}", optional=True))
+            return False
+        return True
+
+    @contextmanager
+    def _reporting(self, located: Located, *, fatal: bool) -> Iterator[None]:
+        """Put the source's name before an error, and raise it or list it as a problem."""
+        try:
+            yield
+        except UserError as error:
+            alias = f" ({located.entry.name})" if located.entry.name else ""
+            message = f"{located.source}{alias}: {error}"
+            if fatal:
+                raise UserError(message) from error
+            optional = self.optional or located.entry.optional
+            self.problems.append(Problem(located.source, message, optional))

@@ -1,0 +1,228 @@
+"""Which data to load, how to read it and how to split it."""
+
+import re
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    NonNegativeInt,
+    SerializerFunctionWrapHandler,
+    Tag,
+    TypeAdapter,
+    field_serializer,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
+
+
+def _listed(value: Any) -> list[Any]:
+    if value is None:
+        return []
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _count_or_share(value: float) -> int | float:
+    if 0 < value <= 1 or (value > 1 and float(value).is_integer()):
+        return value if value < 1 else int(value)
+    raise ValueError(f"{value} is neither a share in (0, 1] nor a whole number of rows")
+
+
+def without_credentials(text: str) -> str:
+    """`text` without the user names, passwords and API keys of the URLs in it."""
+    return re.sub(r"api_key=[^&\s'\"]*", "api_key=***", re.sub(r"(?<=://)[^/\s]*@", "", text))
+
+
+T = TypeVar("T")
+OneOrMore = Annotated[list[T], BeforeValidator(_listed)]
+Text = Annotated[str, BeforeValidator(str)]
+Size = Annotated[int | float, AfterValidator(_count_or_share)]
+Seed = Annotated[int, Field(ge=0, lt=2**31)]
+Column = int | str
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class CrossValidation(Strict):
+    folds: int = Field(default=5, ge=2, le=10_000, description="Folds of cross-validation.")
+    repeats: int = Field(default=1, ge=1, le=1000, description="Repeats, each newly shuffled.")
+    holdout: Size | None = Field(
+        default=None, description="Test share or test rows of one random split, in place of folds."
+    )
+    stratify: bool = Field(default=True, description="Keep the class shares in every split.")
+    standard: bool = Field(
+        default=False, description="Use a set's standard train/test split where it has one."
+    )
+
+
+class OpenMLSettings(Strict):
+    server: str = Field(default="https://www.openml.org/api/v1/xml", description="API address.")
+    timeout: float = Field(default=60, gt=0, description="Seconds the server may stay silent.")
+    retries: int = Field(default=2, ge=0, le=10, description="Further tries after a failure.")
+    offline: bool = Field(default=False, description="Use the cache only; make no request.")
+
+    @field_validator("server")
+    @classmethod
+    def _api_address(cls, server: str) -> str:
+        server = server.rstrip("/")
+        return server if "/api/" in server else f"{server}/api/v1/xml"
+
+    @field_serializer("server")
+    def _saved_address(self, server: str) -> str:
+        return without_credentials(server)
+
+
+class Reading(Strict):
+    """How to read a file. At the top level these leave bundled and OpenML data alone."""
+
+    target: Column | None = Field(
+        default=None, description="Label column, by name or position from 0. Default: the last."
+    )
+    drop: OneOrMore[Column] = Field(default=[], description="Columns to leave out.")
+    keep: OneOrMore[Column] = Field(
+        default=[], description="Columns to keep although they look like identifiers."
+    )
+    nominal: OneOrMore[Column] = Field(
+        default=[], description="Columns to read as categories although they hold numbers."
+    )
+    missing: OneOrMore[Text] = Field(default=[], description="Further marks for a missing value.")
+    header: bool | Literal["auto"] = Field(
+        default="auto", description="Whether the first row names the columns."
+    )
+    decimal: Literal["auto", "point", "comma", ".", ","] = Field(
+        default="auto", description="Decimal mark: point or comma."
+    )
+    delimiter: Literal["auto", "comma", "semicolon", "tab", "pipe", "space"] = Field(
+        default="auto", description="What separates the cells of a text file."
+    )
+    encoding: str = Field(default="utf-8", description="Encoding of a text file.")
+    skip_rows: NonNegativeInt = Field(default=0, description="Lines to skip above the table.")
+    sheet: Text | None = Field(default=None, description="Name of the sheet of a workbook.")
+
+
+class Options(Reading):
+    """Settings for all datasets, which an entry of `data` may override for itself."""
+
+    task: Literal["auto", "classification", "regression", "outliers", "one_class"] = Field(
+        default="auto", description="What to predict from the label column."
+    )
+    normal_class: OneOrMore[Text] = Field(
+        default=[], description="The normal classes, for task=one_class and task=outliers."
+    )
+    noise: OneOrMore[NonNegativeInt] = Field(
+        default=[], description="Axis: number of noise features to add."
+    )
+    train_size: OneOrMore[Size | None] = Field(
+        default=[], description="Axis: rows, or share, of each training fold to train on."
+    )
+
+
+class BaseEntry(Options):
+    name: Text | None = None
+    train_rows: int | None = Field(default=None, ge=2)
+    first_rows: int | None = Field(default=None, ge=2)
+    classes: OneOrMore[Text] = []
+    cv: dict[str, Any] = {}
+    optional: bool = False
+
+    @field_validator("cv")
+    @classmethod
+    def _valid_cv(cls, cv: dict[str, Any]) -> dict[str, Any]:
+        return CrossValidation(**cv).model_dump(exclude_unset=True)
+
+    @model_serializer(mode="wrap")
+    def _as_written(self, dump: SerializerFunctionWrapHandler) -> Any:
+        # A dumped default would override the top-level setting when it is read back.
+        values = dump(self)
+        order = dict.fromkeys(["source", "synthetic", "name", *values])
+        written = {key: values[key] for key in order if key in self.given()}
+        return written["source"] if list(written) == ["source"] else written
+
+    def given(self) -> dict[str, Any]:
+        return {key: value for key, value in self if key in self.model_fields_set}
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+    def inheriting(self, settings: Options, *, reading: bool) -> Self:
+        """This entry, completed by the top-level settings that differ from their defaults."""
+        inherited = {
+            key: getattr(settings, key)
+            for key, field in Options.model_fields.items()
+            if getattr(settings, key) != field.default
+            and (reading or key not in Reading.model_fields)
+        }
+        return self.but(**inherited | self.given())
+
+
+class SourceEntry(BaseEntry):
+    source: Text = Field(min_length=1)
+    openml: int | None = Field(default=None, ge=1)
+    prefer_folder: bool = False
+    sha256: Text | None = None  # tells apart files of the same name
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return value if isinstance(value, dict | cls) else {"source": value}
+
+
+class SyntheticEntry(BaseEntry):
+    synthetic: Literal[
+        "classification",
+        "regression",
+        "twonorm",
+        "threenorm",
+        "ringnorm",
+        "waveform",
+        "rase_model1",
+        "correlated_gaussian",
+    ]
+    N: int = Field(default=1000, ge=4)
+    D: int | None = Field(default=None, ge=1)
+    informative: float = Field(default=0.5, ge=0, le=1)
+    redundant: float = Field(default=0.0, ge=0, le=1)
+    n_classes: int = Field(default=2, ge=2)
+    separation: float = Field(default=3.0, ge=0)
+    correlation: float = Field(default=0.5, ge=0, lt=1)
+    residual: float = Field(default=0.5, ge=0)
+    seed: Seed | None = None
+
+
+def _kind_of_entry(value: Any) -> str:
+    generated = "synthetic" in value if isinstance(value, dict) else hasattr(value, "synthetic")
+    return "generator" if generated else "entry"
+
+
+Entry = SourceEntry | SyntheticEntry
+Entries = OneOrMore[
+    Annotated[
+        Annotated[SourceEntry, Tag("entry")] | Annotated[SyntheticEntry, Tag("generator")],
+        Discriminator(_kind_of_entry),
+    ]
+]
+
+
+def parse_entries(value: Any) -> list[Entry]:
+    return TypeAdapter(Entries).validate_python(value)
+
+
+class DataSettings(Options):
+    data: Entries = Field(
+        default=[SourceEntry(source="classic")],
+        min_length=1,
+        description="Bundled names, named sets, openml:ID, task:ID, suite:ID, files or folders.",
+    )
+    data_dir: OneOrMore[Text] = Field(
+        default=[], description="Folders in which to look up datasets by name."
+    )
+    cv: CrossValidation = Field(default=CrossValidation(), description="How to split the rows.")
+    seed: Seed = Field(default=0, description="Seed of every random choice.")
+    openml: OpenMLSettings = Field(default=OpenMLSettings(), description="How to reach OpenML.")

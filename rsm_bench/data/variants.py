@@ -1,0 +1,61 @@
+"""Datasets derived from another: one normal class, added noise, a smaller training set."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rsm_bench.data.dataset import Dataset
+from rsm_bench.data.labels import DETECTION_CLASSES, class_codes
+from rsm_bench.data.limits import check_shape
+from rsm_bench.data.settings import Options
+
+NOISE_STREAM = 2**31  # no repeat or fold has this number, so noise is independent of the splits
+
+
+def variants(dataset: Dataset, options: Options, seed: int) -> list[Dataset]:
+    """Every combination of the axes. An axis that changes nothing stays out of the name."""
+    found = [dataset]
+    if options.task == "one_class":
+        normal = class_codes(dataset.classes, options.normal_class or list(dataset.classes))
+        found = [_one_class(dataset, code) for code in normal]
+    counts = dict.fromkeys(options.noise or [0])
+    found = [_with_noise(each, count, seed) for each in found for count in counts]
+    sizes = dict.fromkeys(None if size == 1 else size for size in options.train_size or [None])
+    found = [_with_train_size(each, size) for each in found for size in sizes]
+    return [replace(each, name=dataset.name + _suffix(each.axes)) for each in found]
+
+
+def _suffix(axes: dict[str, Any]) -> str:
+    return f"[{','.join(f'{axis}={value}' for axis, value in axes.items())}]" if axes else ""
+
+
+def _one_class(dataset: Dataset, normal: int) -> Dataset:
+    return replace(
+        dataset,
+        y=(dataset.y != normal).astype(np.int64),
+        classes=DETECTION_CLASSES,
+        task="detection",
+        axes={"normal": dataset.classes[normal]},
+        protocol=replace(dataset.protocol, original_classes=dataset.y),
+    )
+
+
+def _with_noise(dataset: Dataset, count: int, seed: int) -> Dataset:
+    if count == 0:
+        return dataset
+    rows, attributes = dataset.X.shape
+    check_shape(rows, attributes + count)
+    # Drawn feature by feature, so that a larger count only adds to a smaller one.
+    values = np.random.RandomState([seed, NOISE_STREAM]).standard_normal((count, rows)).round(6)
+    names = [f"noise ({attributes + i})" for i in range(count)]
+    X = pd.concat([dataset.X, pd.DataFrame(values.T, columns=names, copy=False)], axis=1)
+    return replace(dataset, X=X, axes=dataset.axes | {"noise": count})
+
+
+def _with_train_size(dataset: Dataset, size: int | float | None) -> Dataset:
+    if size is None:
+        return dataset
+    protocol = replace(dataset.protocol, train_size=size)
+    return replace(dataset, protocol=protocol, axes=dataset.axes | {"n": size})
