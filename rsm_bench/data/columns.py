@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 
 from rsm_bench.errors import UserError
 
-Values = np.ndarray | pd.Categorical
+Values: TypeAlias = np.ndarray | pd.Categorical
 
 NEARLY_EVERY_ROW = 0.9
 SAVED_INDEX = re.compile(r"(Unnamed: \d+(\.\d+)?)?")

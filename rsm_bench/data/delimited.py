@@ -103,7 +103,10 @@ def _read_cells(
             pa.BufferReader(text.encode()),
             pyarrow.csv.ReadOptions(column_names=names, block_size=2**26, use_threads=False),
             pyarrow.csv.ParseOptions(
-                delimiter, quote, newlines_in_values=True, invalid_row_handler=on_other_width
+                delimiter=delimiter,
+                quote_char=quote,
+                newlines_in_values=True,
+                invalid_row_handler=on_other_width,
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )

@@ -98,7 +98,7 @@ def explain(error: Exception, timeout: float) -> tuple[str, bool]:
         return f"the server was silent for {timeout:g} s", True
     if isinstance(error, requests.exceptions.ChunkedEncodingError):
         return "the download was cut short", True
-    if isinstance(error, requests.HTTPError):
+    if isinstance(error, requests.HTTPError) and error.response is not None:
         return f"the server answered with HTTP {error.response.status_code}", True
     if isinstance(error, requests.ConnectionError):
         return f"no connection to {openml.config.server}", True
