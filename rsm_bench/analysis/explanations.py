@@ -8,6 +8,7 @@ import pandas as pd
 
 from rsm_bench.analysis import lineup
 from rsm_bench.analysis.findings import (
+    ABOVE_BELOW,
     Answer,
     Contrast,
     Finding,
@@ -54,10 +55,9 @@ def traits(board: Scoreboard) -> pd.DataFrame:
 
 def plain_gain(board: Scoreboard, rsm: Setting) -> Gain | None:
     """The gain over a single model or, failing that, over the next baseline."""
-    for method, pair in lineup.baselines(board, rsm).items():
-        if len(points := board.gains(*pair)):
-            return Gain(BASELINE_PHRASES[method], points)
-    return None
+    pairs = lineup.baselines(board, rsm)
+    method = next(iter(pairs), None)
+    return Gain(BASELINE_PHRASES[method], board.gains(*pairs[method])) if method else None
 
 
 def where_and_why(board: Scoreboard, headlines: list[Setting]) -> Answer:
@@ -121,27 +121,37 @@ def _within_families(board: Scoreboard, learner: str, gain: Gain) -> Contrast:
         "that on its narrowest",
         pd.Series(changes, dtype=float),
         board.metric.unit,
-        ("is above", "is below"),
+        ABOVE_BELOW,
     )
 
 
-def _members(board: Scoreboard, rsm: Setting) -> Iterator[Contrast]:
+def _members(board: Scoreboard, rsm: Setting) -> list[Contrast]:
+    """RSM's members against bagged ones: how good each is, and how much they differ."""
     pair = lineup.baselines(board, rsm).get("bagging")
     if pair is None:
-        return
-    quality = Metric(METRICS[board.task][0])
-    if board.task == "classification":
-        diversity = ("agreement", Metric("agreement"), -1, "disagreement")
-    else:
-        diversity = ("ambiguity", Metric("ambiguity"), 1, "ambiguity")
-    for (measure, metric, sign, title), verbs in [
-        (("member_score", quality, 1, quality.title), ("is better than", "is worse than")),
-        (diversity, ("is above", "is below")),
-    ]:
+        return []
+
+    def lead(measure: str, metric: Metric) -> pd.Series:
         values = board.table(pair, measure).dropna().stack()
-        if len(values):
-            datasets = values.index.to_frame()["dataset"]
-            points = metric.to_points(values, datasets).unstack()
-            gains = sign * (points[0] - points[1])
-            subject = f"the {title} of RSM's members"
-            yield Contrast(rsm.learner, subject, "that of bagged ones", gains, metric.unit, verbs)
+        points = metric.to_points(values, values.index.to_frame()["dataset"]).unstack()
+        return points[0] - points[1] if len(points) else pd.Series(dtype=float)
+
+    quality, spread = Metric(METRICS[board.task][0]), Metric("ambiguity")
+    if board.task == "classification":
+        title, diversity, unit = "disagreement", -lead("agreement", Metric("agreement")), "points"
+    else:
+        title, diversity, unit = "ambiguity", lead("ambiguity", spread), spread.unit
+    contrasts = [
+        Contrast(
+            rsm.learner,
+            f"the average RSM member's {quality.title}",
+            "a bagged member's",
+            lead("member_score", quality),
+            quality.unit,
+            ("is better than", "is worse than"),
+        ),
+        Contrast(
+            rsm.learner, f"{title} among RSM's members", "bagging's", diversity, unit, ABOVE_BELOW
+        ),
+    ]
+    return [contrast for contrast in contrasts if len(contrast.gains)]

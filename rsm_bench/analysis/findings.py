@@ -15,7 +15,10 @@ from rsm_bench.analysis.stats import (
     Estimate,
     adjust,
     compare,
+    holm,
 )
+
+ABOVE_BELOW = ("is above", "is below")  # for quantities of which more is not simply better
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Finding:
     evidence: str
     verdict: str
     numbers: dict[str, float] = field(default_factory=dict)
+    rival: str = ""
 
     def __str__(self) -> str:
         return f"{self.claim}: {self.evidence}."
@@ -59,6 +63,7 @@ class Contrast:
     gains: pd.Series
     unit: str
     verbs: tuple[str, str] = ("beats", "loses to")
+    condition: str = ""  # opens the sentence, as in "at equal d"
     remark: str = ""
     within: Estimate | None = None  # the corrected t-test, when there is only one dataset
 
@@ -66,41 +71,58 @@ class Contrast:
 def contrast(
     board: Scoreboard, pair: tuple[Setting, Setting], first: str, second: str, remark: str = ""
 ) -> Contrast:
-    gains = board.gains(*pair)
-    within = board.fold_tests(*pair)[gains.index[0]] if len(gains) == 1 else None
-    unit = board.metric.unit
+    gains, unit, within = board.gains(*pair), board.metric.unit, lone_fold_test(board, pair)
     return Contrast(pair[0].learner, first, second, gains, unit, remark=remark, within=within)
+
+
+def lone_fold_test(board: Scoreboard, pair: tuple[Setting, Setting]) -> Estimate | None:
+    """With a single dataset, its folds are all the evidence there is."""
+    shared = board.gains(*pair).index
+    return board.fold_tests(*pair)[shared[0]] if len(shared) == 1 else None
 
 
 def judge(board: Scoreboard, contrasts: list[Contrast]) -> list[Finding]:
     """Test the contrasts as one family."""
     contrasts = [c for c in contrasts if len(c.gains)]
     results = adjust([summarise(board, c.gains) for c in contrasts])
-    return [_finding(board, *pair) for pair in zip(contrasts, results, strict=True)]
+    p_within = holm([c.within.p if c.within else np.nan for c in contrasts])
+    return [
+        _finding(c, result, _claim(c, result, alone=p < board.alpha))
+        for c, result, p in zip(contrasts, results, p_within, strict=True)
+    ]
 
 
 def summarise(board: Scoreboard, gains: pd.Series) -> Comparison:
     return compare(board.by_family(gains), board.alpha, board.rope)
 
 
-def _finding(board: Scoreboard, contrast: Contrast, result: Comparison) -> Finding:
+def _claim(contrast: Contrast, result: Comparison, alone: bool) -> str:
+    """`alone`: the folds of the only dataset show a difference, which holds for it and no other."""
     first, second, (beats, loses) = contrast.first, contrast.second, contrast.verbs
-    slightly = f", by too little to matter (under {board.rope:g})"
-    claim = {
-        "better": f"{first} {beats} {second}",
-        "worse": f"{first} {loses} {second}",
-        "slightly better": f"{first} {beats} {second}{slightly}",
-        "slightly worse": f"{first} {loses} {second}{slightly}",
-        "equivalent": f"{first} is practically equivalent to {second}",
-        NOT_ENOUGH: f"not enough evidence to tell {first} from {second}",
-    }[result.verdict]
-    details = [contrast.remark] if contrast.remark else []
-    if result.n > 1:
-        details.insert(
-            0, f"ahead on {result.wins}, level on {result.ties}, behind on {result.losses}"
+    mean = contrast.within.value if contrast.within else result.mean
+    difference = f"{first} {beats if mean > 0 else loses} {second}"
+    if alone:
+        claim = f"{difference} on {contrast.gains.index[0]}; not enough evidence for other data"
+    elif result.verdict == NOT_ENOUGH:
+        claim = f"not enough evidence to tell {first} from {second}"
+    elif result.verdict == "equivalent":
+        claim = f"{first} is practically equivalent to {second}"
+    else:
+        claim = difference + (
+            ", but by too little to matter" if "slightly" in result.verdict else ""
         )
-    if result.n >= MIN_DATASETS:
-        details.insert(1, f"Holm {p_value(result.p_adjusted)}")
+    return capitalised(f"{contrast.condition}, {claim}" if contrast.condition else claim)
+
+
+def _finding(contrast: Contrast, result: Comparison, claim: str) -> Finding:
+    details = [
+        f"won {result.wins}, tied {result.ties}, lost {result.losses}" if result.n > 1 else "",
+        f"Holm {p_value(result.p_adjusted)}" if result.n >= MIN_DATASETS else "",
+        contrast.remark,
+    ]
+    verdict = result.verdict
+    if contrast.verbs == ABOVE_BELOW:
+        verdict = verdict.replace("better", "higher").replace("worse", "lower")
     numbers = effect_numbers(result, contrast.gains) | {
         "wins": result.wins,
         "ties": result.ties,
@@ -110,7 +132,7 @@ def _finding(board: Scoreboard, contrast: Contrast, result: Comparison) -> Findi
         **{f"P({name})": value for name, value in result.posterior._asdict().items()},
     }
     evidence = effect(result, contrast.gains, contrast.unit, details, contrast.within)
-    return Finding(contrast.learner, capitalised(claim), evidence, result.verdict, numbers)
+    return Finding(contrast.learner, claim, evidence, verdict, numbers, contrast.second)
 
 
 def effect(
@@ -133,7 +155,7 @@ def effect(
             f"corrected t-test {p_value(within.p)}",
         ]
     parts = [*spread, sample_size(len(gains), result.n), *details]
-    return f"{signed(mean)} {unit} ({'; '.join(parts)})"
+    return f"{signed(mean)} {unit} ({'; '.join(filter(None, parts))})"
 
 
 def effect_numbers(result: Comparison, gains: pd.Series) -> dict[str, float]:

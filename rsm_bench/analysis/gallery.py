@@ -26,6 +26,7 @@ class Picture:
     caption: str
     png: bytes
     pdf: bytes
+    inches: float
 
     @property
     def source(self) -> str:
@@ -49,22 +50,28 @@ def render(
         png, pdf = BytesIO(), BytesIO()
         figure.savefig(png, format="png")
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return [Picture(name, caption, png.getvalue(), pdf.getvalue())]
+    return [Picture(name, caption, png.getvalue(), pdf.getvalue(), size[0])]
 
 
-def diagram(field: Field, name: str) -> list[Picture]:
-    caption = "Critical-difference diagram; the best rank is on the left."
-    if field.ranking.groups:
-        caption += " A bar joins neighbours that the test cannot tell apart."
-    draw = partial(figures.critical_difference_diagram, field.board, field)
-    return render(name, caption, draw, ranking.diagram_size(field))
-
-
-def cost(field: Field, name: str) -> list[Picture]:
-    caption = "Work on a fold that is shared between configurations is charged to none of them."
-    return render(
-        name, caption, partial(figures.cost, field.board, field), ranking.cost_size(field)
+def of_field(field: Field, suffix: str) -> list[Picture]:
+    """The figures that go with a ranking."""
+    bars = (
+        " A bar joins neighbours that the test cannot tell apart." if field.ranking.groups else ""
     )
+    return [
+        *render(
+            f"critical-difference{suffix}",
+            f"Critical-difference diagram; the best rank is on the left.{bars}",
+            partial(figures.critical_difference_diagram, field.board, field),
+            ranking.diagram_size(field),
+        ),
+        *render(
+            f"cost{suffix}",
+            "The time to search, fit and predict. Work that methods share is charged to none.",
+            partial(figures.cost, field.board, field),
+            ranking.cost_size(field),
+        ),
+    ]
 
 
 def of_learner(board: Scoreboard, learner: str, suffix: str) -> list[Picture]:
@@ -74,7 +81,7 @@ def of_learner(board: Scoreboard, learner: str, suffix: str) -> list[Picture]:
     plans: dict[str, tuple[str, Callable[..., object]]] = {
         "ratio": (f"Subspace size and {title}, with the baselines.", figures.ratio_curve),
         "size": (f"Ensemble size and {title}.", figures.size_curve),
-        "heatmap": (f"Gain over {rsm.size}, L = {rsm.L}.", figures.ratio_size_heatmap),
+        "heatmap": (f"Mean gain over {rsm.size}, L = {rsm.L}.", figures.ratio_size_heatmap),
     }
     if len(board.datasets) > 1:
         for method, phrase in BASELINE_PHRASES.items():

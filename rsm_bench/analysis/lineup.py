@@ -8,8 +8,18 @@ import pandas as pd
 
 from rsm_bench.analysis.ranks import Ranking, rank
 from rsm_bench.analysis.scoreboard import Scoreboard
-from rsm_bench.analysis.settings import ALL, BASELINES, FORESTS, HALF, TUNED, Setting
+from rsm_bench.analysis.settings import (
+    ALL,
+    BASELINES,
+    FORESTS,
+    HALF,
+    TUNED,
+    Setting,
+    contender_name,
+)
 from rsm_bench.errors import UserError, unknown
+
+Pair = tuple[Setting, Setting]
 
 _VOTINGS = ["soft", "mean", "own", "hard"]
 _WIDE = 0.75  # a ranking on fewer of the datasets than this is followed by one on more
@@ -67,43 +77,59 @@ def rsm_headline(board: Scoreboard, learner: str | None = None) -> Setting:
     return headline(board, "rsm", learner or known[0])
 
 
-def at_equal_size(
-    board: Scoreboard, first: Setting, second: Setting
-) -> tuple[Setting, Setting] | None:
-    """Both settings at the largest L they share. A method without an L stays as it is."""
-    ours, theirs = sizes(board, first), sizes(board, second)
-    if second.method == "single" or (second.voting == "own" and set(theirs) == {1}):
-        return first, second
-    shared = ours.keys() & theirs.keys()
-    if not shared:
-        return None
-    size = board.ensemble_size if board.ensemble_size in shared else max(shared)
-    return ours[size], theirs[size]
-
-
 def sizes(board: Scoreboard, setting: Setting) -> dict[int, Setting]:
     """`setting` at each of its ensemble sizes, in rising order."""
     return {variant.L: variant for variant in well_covered(board, board.variants(setting, "L"))}
 
 
-def baselines(board: Scoreboard, rsm: Setting) -> dict[str, tuple[Setting, Setting]]:
+def along_ratio(board: Scoreboard, setting: Setting) -> list[Setting]:
+    """`setting` at each fixed subspace size, rising, without mere synonyms of D/2."""
+    grid = [variant for variant in board.variants(setting, "ratio") if variant.has_fixed_size]
+    if (half := setting._replace(ratio=HALF)) in grid:
+        d = board.values(half, "d")
+        grid = [s for s in grid if s == half or not board.values(s, "d").equals(d)]
+    return sorted(grid, key=board.share)
+
+
+def at_equal_size(board: Scoreboard, first: Setting, second: Setting) -> Pair | None:
+    """Both settings at the largest L they share."""
+    return _first_well_covered(board, _equal_sizes(board, first, second))
+
+
+def _equal_sizes(board: Scoreboard, first: Setting, second: Setting) -> list[Pair]:
+    theirs = {variant.L: variant for variant in board.variants(second, "L")}
+    if set(theirs) == {1} and second.may_lack_size:
+        return [(first, second)]
+    pairs = [(ours, theirs[ours.L]) for ours in board.variants(first, "L") if ours.L in theirs]
+    return sorted(pairs, key=lambda pair: (board.ensemble_size != pair[0].L, -pair[0].L))
+
+
+def _first_well_covered(board: Scoreboard, pairs: list[Pair]) -> Pair | None:
+    shared = {pair: len(board.gains(*pair)) for pair in pairs}
+    needed = max([1, *shared.values()]) / 2
+    return next((pair for pair, count in shared.items() if count >= needed), None)
+
+
+def baselines(board: Scoreboard, rsm: Setting) -> dict[str, Pair]:
     """For each baseline, the fair pair: same learner, same L and, if swept, the same voting."""
-    pairs = {}
+
+    def distance(other: Setting) -> tuple[int, ...]:
+        return (
+            (other.ratio == TUNED) != (rsm.ratio == TUNED),
+            other.voting != rsm.voting,
+            _position(other.voting, _VOTINGS),
+            other.rows != rsm.rows,
+            other.rows != ALL,
+        )
+
+    found = {}
     for method in BASELINES:
         learner = {} if method in FORESTS else {"learner": rsm.learner}
-        candidates = sorted(
-            well_covered(board, board.matching(method=method, **learner)),
-            key=lambda s: (
-                (s.ratio == TUNED) != (rsm.ratio == TUNED),
-                s.voting != rsm.voting,
-                _position(s.voting, _VOTINGS),
-                s.rows != rsm.rows,
-                s.rows != ALL,
-            ),
-        )
-        if pair := next(filter(None, (at_equal_size(board, rsm, s) for s in candidates)), None):
-            pairs[method] = pair
-    return pairs
+        kinds = dict.fromkeys(s._replace(L=1) for s in board.matching(method=method, **learner))
+        pairs = [p for kind in sorted(kinds, key=distance) for p in _equal_sizes(board, rsm, kind)]
+        if pair := _first_well_covered(board, pairs):
+            found[method] = pair
+    return found
 
 
 def entrants(board: Scoreboard) -> dict[str, Setting]:
@@ -115,10 +141,17 @@ def entrants(board: Scoreboard) -> dict[str, Setting]:
     named = {}
     for ladder in ladders:
         setting = ladder[min(ladder, key=lambda size: (size == 1 != common, abs(size - common)))]
-        sizeless = setting.L == 1 and (setting.method == "single" or setting.voting == "own")
+        sizeless = setting.L == 1 and setting.may_lack_size
         name = setting.name + ("" if common == setting.L or sizeless else f", L = {setting.L}")
         named[f"{name} [{setting.method}]" if name in named else name] = setting
     return named
+
+
+def unscored(board: Scoreboard) -> list[str]:
+    """Methods without one complete result: they failed, were skipped, or lack the metric."""
+    scored = {(setting.method, setting.learner) for setting in board.settings}
+    tried = board.folds[["method", "learner"]].drop_duplicates().itertuples(index=False, name=None)
+    return [contender_name(*contender) for contender in tried if contender not in scored]
 
 
 @dataclass(frozen=True, eq=False)

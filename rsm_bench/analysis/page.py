@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from rsm_bench.analysis.export import formatted, is_numeric, slug
+from rsm_bench.analysis.export import formatted, is_numeric
+from rsm_bench.analysis.findings import signed
 
 _TEMPLATES = Path(__file__).parent / "templates"
 
@@ -26,7 +27,7 @@ def render_page(template: str | Path, **context: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"formatted": formatted, "numeric": _numeric_columns, "slug": slug}
+    environment.filters |= {"formatted": formatted, "numeric": _numeric_columns, "signed": signed}
     return environment.get_template(template).render(context)
 
 

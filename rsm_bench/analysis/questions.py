@@ -1,6 +1,9 @@
 """The researcher's questions, answered from a scoreboard."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+from typing import Any
 
 import pandas as pd
 
@@ -16,6 +19,7 @@ from rsm_bench.analysis.findings import (
     effect_numbers,
     judge,
     listed,
+    lone_fold_test,
     summarise,
 )
 from rsm_bench.analysis.scoreboard import Scoreboard
@@ -33,25 +37,24 @@ def answers(board: Scoreboard) -> list[Answer]:
 def _against_baselines(board: Scoreboard, headlines: list[Setting]) -> Answer:
     contrasts = [c for rsm in headlines for c in _baseline_contrasts(board, rsm)]
     forest = "isolation_forest" if board.task == "detection" else "forest"
-    gaps = []
+    compared = {(c.learner, c.second) for c in contrasts}
+    lacking: dict[str, list[str]] = {}
     for method in ("single", "bagging", forest):
-        compared = {c.learner for c in contrasts if c.second == _rival(method) and len(c.gains)}
-        if lacking := [rsm.learner for rsm in headlines if rsm.learner not in compared]:
-            gaps.append(
-                f"No comparison with {_rival(method)} for {listed(lacking)}: "
-                f"that needs method {method} on the same datasets and at the same L."
-            )
+        if names := [
+            s.learner for s in headlines if (s.learner, BASELINE_PHRASES[method]) not in compared
+        ]:
+            lacking.setdefault(listed(names), []).append(method)
+    gaps = [
+        f"For {names}, no results of method {', '.join(methods)} share RSM's datasets and L."
+        for names, methods in lacking.items()
+    ]
     if others := [f"{s.learner} at {s.size}" for s in headlines if s.ratio not in (HALF, TUNED)]:
         gaps.append(
             "Without results at d = D/2 or a tuned d there is no headline. The size nearest D/2 "
             f"stands in, whatever it scored: {listed(others)}."
         )
-    question = f"Does RSM beat a single model, bagging and {_rival(forest)}?"
+    question = f"Does RSM beat a single model, bagging and {BASELINE_PHRASES[forest]}?"
     return Answer("baselines", question, judge(board, contrasts), gaps)
-
-
-def _rival(method: str) -> str:
-    return BASELINE_PHRASES[method]
 
 
 def _baseline_contrasts(board: Scoreboard, rsm: Setting) -> Iterator[Contrast]:
@@ -63,7 +66,7 @@ def _baseline_contrasts(board: Scoreboard, rsm: Setting) -> Iterator[Contrast]:
         if method in FORESTS and ours.ratio == TUNED:
             remarks.append(f"the forest is {'also' if theirs.ratio == TUNED else 'not'} tuned")
         subject = f"RSM with {ours.size}" if ours.ratio != HALF else "RSM"
-        yield contrast(board, pair, subject, _rival(method), "; ".join(remarks))
+        yield contrast(board, pair, subject, BASELINE_PHRASES[method], "; ".join(remarks))
     if rsm.ratio != TUNED and (tuned := _versus(board, rsm, ratio=TUNED)):
         forests = lineup.baselines(board, tuned[0]).get("forest")
         if forests and forests[1].ratio == TUNED:
@@ -75,9 +78,9 @@ def _moved(headline: Setting, used: Setting) -> list[str]:
     return [f"at L = {used.L}"] if used.L != headline.L else []
 
 
-def _versus(board: Scoreboard, rsm: Setting, **change: str) -> tuple[Setting, Setting] | None:
+def _versus(board: Scoreboard, rsm: Setting, **change: Any) -> lineup.Pair | None:
     """`rsm` with one thing changed, and `rsm` itself, at equal L."""
-    return lineup.at_equal_size(board, Setting(**rsm._asdict() | change), rsm)
+    return lineup.at_equal_size(board, rsm._replace(**change), rsm)
 
 
 def _rule_of_thumb(board: Scoreboard, headlines: list[Setting]) -> Answer:
@@ -101,7 +104,7 @@ def _rule_of_thumb(board: Scoreboard, headlines: list[Setting]) -> Answer:
 
 
 def _oracle(board: Scoreboard, rsm: Setting) -> list[Finding]:
-    grid = [s for s in board.variants(rsm, "ratio") if s.has_fixed_size and s != rsm]
+    grid = [setting for setting in lineup.along_ratio(board, rsm) if setting != rsm]
     points = board.table([rsm, *grid]).dropna(subset=[0]).dropna(thresh=2)
     if points.empty:
         return []
@@ -138,24 +141,21 @@ def _rope(board: Scoreboard) -> str:
 
 
 def _replacement(board: Scoreboard, headlines: list[Setting]) -> Answer:
-    rivals = {
-        "false": "drawing without, at equal d",
-        "matched": "drawing without, at an equal number of distinct features",
-    }
+    conditions = {"false": "at equal d", "matched": "at an equal number of distinct features"}
     contrasts = []
-    for rsm in headlines:
-        for mode, rival in rivals.items():
-            if pair := _versus(board, rsm._replace(replace=mode), replace="true"):
-                remarks = _moved(rsm, pair[0])
-                distinct = board.values(pair[0], "distinct_features") / board.values(pair[0], "d")
-                if mode == "false" and distinct.notna().any():
-                    remarks.append(f"{distinct.mean():.0%} of the drawn features are distinct")
-                subject = "drawing with replacement"
-                contrasts.append(contrast(board, pair, subject, rival, "; ".join(remarks)))
+    for rsm, (mode, condition) in product(headlines, conditions.items()):
+        if pair := _versus(board, rsm._replace(replace=mode), replace="true"):
+            remarks = _moved(rsm, pair[0])
+            distinct = board.values(pair[0], "distinct_features") / board.values(pair[0], "d")
+            if mode == "false" and distinct.notna().any():
+                remarks.append(f"{distinct.mean():.0%} of the drawn features are distinct")
+            sides = "drawing with replacement", "drawing without"
+            found = contrast(board, pair, *sides, "; ".join(remarks))
+            contrasts.append(replace(found, condition=condition))
     gaps = []
     if not contrasts:
         gaps.append("The sweep draws features in one way only: set replace=[false,true,matched].")
-    elif all(c.second != rivals["matched"] for c in contrasts):
+    elif all(c.condition != conditions["matched"] for c in contrasts):
         gaps.append("To compare at an equal number of distinct features, add matched to replace.")
     question = "Does drawing with replacement matter?"
     return Answer("replacement", question, judge(board, contrasts), gaps)
@@ -201,7 +201,8 @@ def _enough_members(board: Scoreboard, rsm: Setting) -> Finding | None:
             claim, verdict = f"Even L = {setting.L} is not {versus}", "worse"
         elif not enough:
             claim, verdict = f"Not enough evidence that L = {setting.L} stays {versus}", NOT_ENOUGH
-        evidence = effect(result, gains, board.metric.unit)
+        within = lone_fold_test(board, (setting, largest))
+        evidence = effect(result, gains, board.metric.unit, within=within)
         finding = Finding(rsm.learner, claim, evidence, verdict, effect_numbers(result, gains))
         if not enough:
             break

@@ -121,7 +121,7 @@ def _section(board: Scoreboard, files: _Files, among_tasks: bool) -> dict[str, A
             "notes": ranking_notes(field),
             "main": files.sheet(f"ranking{tag}{scope}", tables.ranking(board, field)),
             "pairs": files.sheet(f"pairwise{tag}{scope}", tables.pairwise(board, field)),
-            "pictures": files.pictures(gallery.diagram(field, f"critical-difference{tag}{scope}")),
+            "pictures": files.pictures(gallery.of_field(field, tag + scope)),
         }
         for field, scope in zip(fields, ["", "-wide"], strict=False)
     ]
@@ -134,11 +134,11 @@ def _section(board: Scoreboard, files: _Files, among_tasks: bool) -> dict[str, A
         "answers": answered,
         "headlines": headline_descriptions(board),
         "rankings": rankings,
-        "cost": files.pictures(gallery.cost(fields[0], f"cost{tag}")),
         "galleries": {learner: pictures for learner, pictures in galleries.items() if pictures},
         "undrawn": learners[_LEARNERS_DRAWN:],
         "findings": files.sheet(f"findings{tag}", tables.findings(board, answered)),
         "per_dataset": files.sheet(f"per-dataset{tag}", tables.per_dataset(board)),
+        "per_ratio": files.sheet(f"per-ratio{tag}", tables.per_ratio(board)),
         "within": files.sheet(f"within-datasets{tag}", tables.within_datasets(board)),
         "configurations": files.sheet(f"configurations{tag}", tables.configurations(board)),
     }

@@ -47,6 +47,11 @@ class Setting(NamedTuple):
         return FIXED_SIZE.fullmatch(self.ratio) is not None
 
     @property
+    def may_lack_size(self) -> bool:
+        """Single models and whole estimators, whose L of 1 can stand beside any L."""
+        return self.method == "single" or self.voting == "own"
+
+    @property
     def size(self) -> str:
         """The subspace size in words."""
         named = {HALF: "d = D/2", TUNED: "tuned d", "sqrt": "d = sqrt(D)", ALL: "d = D"}
@@ -67,12 +72,7 @@ class Setting(NamedTuple):
     @property
     def name(self) -> str:
         """Such as "RSM (tree)", "Random forest" or "RSM (knn, d/D = 0.25)"."""
-        title, details = method_name(self.method), self.departures
-        if self.learner.partition("(")[0] == self.method:
-            title += self.learner.removeprefix(self.method)
-        elif (self.method, self.learner) not in (("forest", "tree"), ("extra_trees", "tree")):
-            details = [self.learner, *details]
-        return f"{title} ({', '.join(details)})" if details else title
+        return contender_name(self.method, self.learner, *self.departures)
 
     @property
     def description(self) -> str:
@@ -85,9 +85,21 @@ def method_name(method: str) -> str:
     return METHOD_NAMES.get(method, method)
 
 
+def contender_name(method: str, learner: str, *details: str) -> str:
+    """A method with its learner, unless the learner goes without saying."""
+    title = method_name(method)
+    if learner.partition("(")[0] == method:
+        title += learner.removeprefix(method)
+    elif (method, learner) not in (("forest", "tree"), ("extra_trees", "tree")):
+        details = (learner, *details)
+    return f"{title} ({', '.join(details)})" if details else title
+
+
 def display_order(setting: Setting) -> tuple[object, ...]:
     """Known methods first, trees first, and k = 3 before k = 10."""
     known = list(METHOD_NAMES)
     position = known.index(setting.method) if setting.method in known else len(known)
-    learner = re.sub(r"(?<![\d.])\d+", lambda number: number[0].zfill(9), setting.learner)
-    return position, setting.method, setting.learner != "tree", learner, setting
+    method, learner = (
+        re.sub(r"(?<![\d.])\d+", lambda number: number[0].zfill(9), name) for name in setting[:2]
+    )
+    return position, method, setting.learner != "tree", learner, setting

@@ -131,13 +131,12 @@ def rank_correlation(x: ArrayLike, y: ArrayLike, alpha: float = 0.05, seed: int 
         return Estimate(np.nan, np.nan, np.nan, np.nan)
     rng = np.random.default_rng(seed)
     rho = float(_spearman(first, second))
-    draws = _DRAWS // 5
-    resampled = rng.integers(len(first), size=(draws, len(first)))
+    resampled = rng.integers(len(first), size=(_DRAWS // 5, len(first)))
     low, high = np.nanquantile(
         _spearman(first[resampled], second[resampled]), [alpha / 2, 1 - alpha / 2]
     )
-    null = _spearman(first, rng.permuted(np.tile(second, (draws, 1)), axis=1))
-    p = (1 + np.sum(np.abs(null) >= abs(rho) - 1e-12)) / (1 + draws)
+    null = _spearman(first, rng.permuted(np.tile(second, (_DRAWS, 1)), axis=1))
+    p = (1 + np.sum(np.abs(null) >= abs(rho) - 1e-12)) / (1 + _DRAWS)
     return Estimate(rho, float(low), float(high), float(p))
 
 

@@ -20,33 +20,32 @@ _COLUMNS = ["method", "L", "voting", "metric", "score", "rank", "seconds", "data
 def summary_table(study: Study, metric: str | None = None) -> pd.DataFrame:
     """Each method's headline on the datasets that all finished, best rank first in each task.
 
-    A method that shares no dataset with the rest is listed without a score.
+    A method that finished nothing, or no dataset of the others, is listed without a score.
     """
     parts = []
     for board in scoreboards(study, metric):
         field = lineup.field(board)
         names = {"mean rank": "rank", board.metric.pooled_title: "score"}
         rows = tables.ranking(board, field).rename(columns=names).to_dict("records")
-        entrants = lineup.entrants(board) if field.absent else {}
-        rows += [
-            {"method": name, "L": entrants[name].L, "voting": entrants[name].voting, "datasets": 0}
-            for name in field.absent
-        ]
+        rows += [{"method": name, "datasets": 0} for name in field.absent + lineup.unscored(board)]
         parts += [row | {"task": board.task, "metric": board.metric.name} for row in rows]
     columns = ["task", *_COLUMNS] if len(study.tasks) > 1 else _COLUMNS
-    return pd.DataFrame(parts, columns=columns).round({"rank": 2, "seconds": 4})
+    table = pd.DataFrame(parts, columns=columns).astype({"L": "Int64", "voting": "str"})
+    return table.fillna({"voting": ""}).round({"rank": 2, "seconds": 4})
 
 
 def ranking_notes(field: Field) -> list[str]:
     """Sentences on who was ranked on what, and on what the tests found."""
     result = field.ranking
     notes = [f"Every row is measured on the same {sample_size(len(field.points), result.n)}."]
-    if field.left_out:
-        everything = listed(field.left_out, len(field.left_out))
-        notes.append(f"Left out, as not every method has a complete result there: {everything}.")
-    if field.absent:
-        everyone = listed(field.absent, len(field.absent))
-        notes.append(f"Not ranked here, for lack of shared datasets: {everyone}.")
+    omissions = {
+        "Left out, as not every method has a complete result there": field.left_out,
+        "Not ranked here, for lack of shared datasets": field.absent,
+        f"Without a complete {field.board.metric.title} on any dataset": lineup.unscored(
+            field.board
+        ),
+    }
+    notes += [f"{why}: {', '.join(names)}." for why, names in omissions.items() if names]
     if len(field.settings) < 2:
         return notes
     if result.n < MIN_DATASETS:

@@ -77,6 +77,18 @@ def per_dataset(board: Scoreboard) -> pd.DataFrame:
     return table.reset_index(allow_duplicates=True)
 
 
+def per_ratio(board: Scoreboard) -> pd.DataFrame:
+    """RSM's score on each dataset at every subspace size, the rest as in its headline."""
+    parts = []
+    for learner in lineup.learners(board):
+        grid = lineup.along_ratio(board, lineup.rsm_headline(board, learner))
+        if len(grid) > 1:
+            scores = board.table(grid, board.metric.name).dropna(how="all")
+            scores = scores.set_axis([setting.size for setting in grid], axis=1)
+            parts.append(pd.concat({learner: scores}, names=["learner"]).swaplevel())
+    return pd.concat(parts).reset_index() if parts else pd.DataFrame()
+
+
 def within_datasets(board: Scoreboard) -> pd.DataFrame:
     """RSM against each baseline by the corrected t-test, with Holm within each dataset."""
     rows = [
@@ -139,7 +151,8 @@ def _missing_folds(scores: pd.DataFrame) -> pd.DataFrame:
     cell = ["dataset", *CONFIGURATION]
     folds = scores[["dataset", "repeat", "fold"]].drop_duplicates()
     begun = scores.groupby(cell).size().reset_index(name="stored")
-    short = begun[begun["stored"] < begun["dataset"].map(folds["dataset"].value_counts())]
+    needed = folds["dataset"].value_counts().reindex(begun["dataset"]).to_numpy()
+    short = begun[begun["stored"] < needed]
     expected = short[cell].merge(folds, on="dataset")
     found = expected.merge(scores[[*expected.columns, "status"]], how="left")
     return found[found["status"].isna()].assign(status="missing", reason="not run")

@@ -60,17 +60,15 @@ class _Plot:
 
     def title(self, ax: Axes, rsm: Setting, held: str) -> None:
         size = counted(len(self.points), "dataset")
-        ax.set_title(f"{style.plain(rsm.learner, 20)}, {style.plain(held, 16)}, {size}")
-
-
-def _along_ratio(board: Scoreboard, rsm: Setting) -> list[Setting]:
-    return sorted((s for s in board.variants(rsm, "ratio") if s.has_fixed_size), key=board.share)
+        ax.set_title(
+            f"{style.plain(rsm.learner, 36 - len(held[:18]))}, {style.plain(held, 18)}, {size}"
+        )
 
 
 def ratio_curve(board: Scoreboard, learner: str | None = None, ax: Axes | None = None) -> Axes:
     """The score against d/D for each way of drawing, with D/2 marked and the baselines drawn."""
     rsm = lineup.rsm_headline(board, learner)
-    curves = {mode: _along_ratio(board, rsm._replace(replace=mode)) for mode in _DRAWS}
+    curves = {mode: lineup.along_ratio(board, rsm._replace(replace=mode)) for mode in _DRAWS}
     if max(map(len, curves.values())) < 2:
         raise NothingToDraw("A curve needs two fixed subspace sizes: sweep ratio or d.")
     levels = {method_name(m): pair[1] for m, pair in lineup.baselines(board, rsm).items()}
@@ -163,5 +161,5 @@ def ratio_size_heatmap(
     ax.grid(False)
     ax.tick_params(rotation=0)
     ax.set(xlabel="ensemble size L", ylabel="share of the features, d/D")
-    plot.title(ax, rsm, f"gain in {board.metric.unit}".replace("gain in log", "log"))
+    plot.title(ax, rsm, f"gain in {board.metric.unit}")
     return ax

@@ -15,16 +15,23 @@ from rsm_bench.analysis.ranks import POSTHOC_TESTS, critical_difference
 from rsm_bench.analysis.scoreboard import Scoreboard
 from rsm_bench.analysis.stats import MIN_DATASETS
 
+_LONGEST_NAME = 40
 _BAR_SPACING = 0.42  # in lines of labels
 
 
 def diagram_size(field: Field) -> tuple[float, float]:
     lines = math.ceil(len(field.settings) / 2) + _BAR_SPACING * len(field.ranking.groups)
-    return 9, 1.3 + 0.24 * lines
+    scale = min(4.6, 1.6 + 0.2 * len(field.settings))
+    return scale + 2 * (_label_width(field) + 0.5), 1.3 + 0.24 * lines
 
 
 def cost_size(field: Field) -> tuple[float, float]:
-    return 9, max(3.4, 0.8 + 0.19 * len(field.settings))
+    return 4.8 + _label_width(field), max(3.4, 0.8 + 0.19 * len(field.settings))
+
+
+def _label_width(field: Field) -> float:
+    """The room that the longest name needs, in inches."""
+    return 0.075 * min(_LONGEST_NAME, max(map(len, field.settings)))
 
 
 def critical_difference_diagram(
@@ -45,7 +52,7 @@ def critical_difference_diagram(
         colour = style.colour(board, field.settings[name].method)
         ax.plot([rank, rank, edge], [0, depth, depth], color=colour, linewidth=1.4, clip_on=False)
         ax.plot(rank, 0, "o", color=colour, markersize=5, clip_on=False, zorder=4)
-        text = style.plain(name, 36)
+        text = style.plain(name, _LONGEST_NAME)
         label = f"{text}  {rank:.2f} " if left else f" {rank:.2f}  {text}"
         ax.text(edge, depth, label, ha="right" if left else "left", va="center")
     for row, group in enumerate(groups):
@@ -92,9 +99,9 @@ def cost(board: Scoreboard, field: Field | None = None, ax: Axes | None = None) 
             linewidth=0.5,
         )
     ax.set(xscale="log", ylabel=board.metric.pooled_title)
-    ax.set_xlabel("seconds to search, fit and predict one fold (median over datasets)")
+    ax.set_xlabel("seconds per fold, median over datasets")
     style.log_ticks(ax.xaxis)
     ax.set_title(f"Score against cost, {counted(len(field.points), 'dataset')}")
-    labels = [style.plain(name) for name in timed]
+    labels = [style.plain(name, _LONGEST_NAME) for name in timed]
     ax.legend(ax.collections[-len(labels) :], labels, loc="upper left", bbox_to_anchor=(1.01, 1))
     return ax

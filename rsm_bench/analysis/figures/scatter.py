@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.transforms import Bbox
 
 from rsm_bench.analysis import lineup
 from rsm_bench.analysis.explanations import TRAITS, plain_gain, traits
@@ -11,10 +12,11 @@ from rsm_bench.analysis.figures import style
 from rsm_bench.analysis.figures.style import NothingToDraw
 from rsm_bench.analysis.scoreboard import Scoreboard
 from rsm_bench.analysis.settings import BASELINE_PHRASES, method_name
-from rsm_bench.analysis.stats import DECIMALS
+from rsm_bench.analysis.stats import DECIMALS, MIN_DATASETS
 from rsm_bench.errors import unknown
 
-_NAMED = 3
+_NAMED = 4
+_LETTER = 0.019  # the width of a label's letter, as a share of a panel
 
 
 def against_baseline(
@@ -24,8 +26,9 @@ def against_baseline(
     if baseline not in BASELINE_PHRASES:
         raise unknown("baseline", baseline, BASELINE_PHRASES)
     pair = lineup.baselines(board, lineup.rsm_headline(board, learner)).get(baseline)
-    if pair is None or (gains := board.gains(*pair).round(DECIMALS)).empty:
+    if pair is None:
         raise NothingToDraw(f"RSM and {baseline} share no dataset and L: run both in one sweep.")
+    gains = board.gains(*pair).round(DECIMALS)
     y, x = (board.metric.from_points(board.values(s)[gains.index]) for s in pair)
     ax = style.axes(ax)
     sns.scatterplot(x=x, y=y, color=style.colour(board, baseline), s=36, ax=ax)
@@ -38,6 +41,8 @@ def against_baseline(
     if board.metric.logarithmic:
         style.log_ticks(ax.xaxis)
         style.log_ticks(ax.yaxis)
+    else:
+        ax.locator_params(nbins=5)
     title = board.metric.title
     ax.set(xlabel=f"{title}, {method_name(baseline).lower()}", ylabel=f"{title}, RSM")
     record = f"wins {(gains > 0).sum()}, ties {(gains == 0).sum()}, loses {(gains < 0).sum()}"
@@ -55,8 +60,8 @@ def gain_against(
     rsm = lineup.rsm_headline(board, learner)
     gain = plain_gain(board, rsm)
     x = traits(board)[trait].reindex(gain.points.index if gain else []).dropna()
-    if gain is None or x.nunique() < 3:
-        raise NothingToDraw("A trend needs a baseline and three datasets that differ: add some.")
+    if gain is None or len(x) < MIN_DATASETS or x.nunique() < 2:
+        raise NothingToDraw("A trend needs a baseline and six datasets that differ: add some.")
     y = gain.points[x.index]
     ax = style.axes(ax)
     ax.axhline(0, color=style.FAINT, linewidth=0.8)
@@ -101,22 +106,18 @@ def kappa_error(board: Scoreboard, learner: str | None = None, ax: Axes | None =
 
 
 def _name_extremes(ax: Axes, x: pd.Series, y: pd.Series, interest: pd.Series) -> None:
-    """Label the most interesting points, passing over any whose label would meet another."""
-    ax.get_xlim(), ax.get_ylim()  # settles any pending autoscaling before it is used
+    """Label the most interesting points, each on a side where it covers nothing."""
+    ax.autoscale_view()
     to_axes = ax.transData + ax.transAxes.inverted()
-    taken: list[np.ndarray] = []
+    spots = to_axes.transform(np.column_stack([x, y]))
+    obstacles = [Bbox([spot - 0.012, spot + 0.012]) for spot in spots]
     for name in interest.nlargest(_NAMED).index:
-        spot = to_axes.transform((x[name], y[name]))
-        if all((np.abs(spot - other) > (0.7, 0.07)).any() for other in taken):
-            taken.append(spot)
-            leftwards = spot[0] > 0.55
-            ax.annotate(
-                style.plain(name, 20),
-                (x[name], y[name]),
-                xytext=(-5 if leftwards else 5, 0),
-                textcoords="offset points",
-                ha="right" if leftwards else "left",
-                va="center",
-                fontsize=8,
-                in_layout=False,
-            )
+        text, (across, up) = style.plain(name, 20), spots[x.index.get_loc(name)]
+        width = _LETTER * len(text)
+        for left in (across + 0.02, across - 0.02 - width):
+            box = Bbox.from_bounds(left, up - 0.022, width, 0.044)
+            if 0 <= left <= 1 - width and not box.count_overlaps(obstacles):
+                obstacles.append(box)
+                edge, side = (box.x0, "left") if left > across else (box.x1, "right")
+                ax.text(edge, up, text, transform=ax.transAxes, ha=side, va="center", fontsize=8)
+                break

@@ -10,6 +10,7 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.transforms import ScaledTranslation
 
 from rsm_bench.analysis.scoreboard import Scoreboard
 from rsm_bench.errors import UserError
@@ -75,7 +76,7 @@ def colour(board: Scoreboard, method: str) -> str:
     return dict(zip(others, cycle(_SPARE)))[method]
 
 
-def plain(text: str, limit: int = 44) -> str:
+def plain(text: str, limit: int) -> str:
     """A user's text, cut in the middle to fit, and never read as mathtext."""
     text = " ".join(text.split())
     if len(text) > limit:
@@ -85,7 +86,7 @@ def plain(text: str, limit: int = 44) -> str:
 
 def legend_below(ax: Axes, columns: int = 3) -> None:
     """Below the axis label, where it can cover no data."""
-    below = mpl.transforms.offset_copy(ax.transAxes, ax.get_figure(), y=-30, units="points")
+    below = ax.transAxes + ScaledTranslation(0, -0.42, ax.figure.dpi_scale_trans)
     ax.legend(
         loc="upper center",
         bbox_to_anchor=(0.47, 0),
@@ -100,7 +101,7 @@ def log_ticks(axis: Axis) -> None:
     """A few plain numbers on a logarithmic axis, however short or long it is."""
     low, high = sorted(axis.get_view_interval())
     decades = np.log10(high / low)
-    steps = (1.0,) if decades > 2.5 else (1.0, 2.0, 5.0)
+    steps = (1.0,) if decades > 2 else (1.0, 2.0, 5.0)
     axis.set_major_locator(LogLocator(subs=steps, numticks=8) if decades > 0.8 else MaxNLocator(4))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))

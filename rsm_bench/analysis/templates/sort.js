@@ -1,7 +1,7 @@
 // Sort a table by the clicked heading. Empty cells go last in both directions.
 document.addEventListener("click", (event) => {
   const heading = event.target.closest("th");
-  if (!heading) return;
+  if (!heading?.querySelector("button")) return;
   const ascending = heading.getAttribute("aria-sort") !== "ascending";
   for (const other of heading.parentNode.children) other.removeAttribute("aria-sort");
   heading.setAttribute("aria-sort", ascending ? "ascending" : "descending");
