@@ -31,14 +31,13 @@ def parse_arff(text: str) -> Table:
             columns = _plain_columns(body, attributes)
         else:
             columns = _columns(arff.loads(header + body)["data"], attributes)
-    except (arff.ArffException, pa.ArrowInvalid) as error:
-        raise UserError(f"The ARFF is malformed: {_message(error)[:200]} Correct it.") from error
+    except arff.ArffException as error:
+        # Not str(error), which fails on a line that holds a percent sign.
+        cause = (error.message or "Bad layout in line %d.").replace("%d", str(error.line))
+        raise UserError(f"The ARFF is malformed: {cause[:200]} Correct it.") from None
+    except pa.ArrowInvalid as error:
+        raise UserError(f"The ARFF is malformed: {str(error)[:200]}. Correct it.") from error
     return Table([name for name, _ in attributes], columns)
-
-
-def _message(error: Exception) -> str:
-    # liac-arff formats its message with %, which fails on a line that holds a percent sign.
-    return getattr(error, "message", str(error)).replace("%d", str(getattr(error, "line", "")))
 
 
 def _in_liac_dialect(header: str) -> str:

@@ -5,13 +5,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rsm_bench.data import columns as kinds
-from rsm_bench.data.columns import Values
+from rsm_bench.data.columns import ALWAYS_MISSING, FEW_VALUES, Values
 from rsm_bench.data.dataset import abridged
 from rsm_bench.data.settings import Reading
 from rsm_bench.data.table import Table
 from rsm_bench.errors import UserError
 
-ALWAYS_MISSING = ("", "?")
 # Missing among numbers. Among text they may well be categories: North America, none, minus.
 MISSING_NUMBER = r"(?i)^(#?n/?a|n\.a\.|<na>|nan|null|none|nil|\\n|[-–—.]+|#[a-z/0]+[!?])$"
 PLAIN_NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
@@ -20,7 +19,7 @@ UNIT = r"[%$€£¥]"
 # A number in any convention, possibly with a unit.
 NUMBER_LIKE = (
     rf"(?i)^[-+−(]?{UNIT}?\s?[-+−]?((\d+([.,{GROUP_MARKS}]\d{{3}})*[.,]?\d*|[.,]\d+)(e[-+]?\d+)?"
-    rf"|inf|infinity)[\s\x{{a0}}]?{UNIT}?\)?$"
+    rf"|inf|infinity)[\s\x{{a0}}]?{UNIT}?[-)]?$"
 )
 SAMPLE_CELLS = 200_000
 MOSTLY = 0.9
@@ -38,6 +37,8 @@ def parse_columns(
     columns = {
         i: parser.parse(table.columns[i], table.label(i), as_text=i in nominal) for i in used
     }
+    if isinstance(labels := columns[target], np.ndarray):
+        _refuse_doubtful_class(table, target, labels, options)
     # A file that writes NA for its missing numbers means the same by it among its categories.
     for i, values in columns.items():
         if i != target and not isinstance(values, np.ndarray):
@@ -46,6 +47,17 @@ def parse_columns(
     if parser.mixed:
         notes.append(f"numbers mixed with text in {abridged(parser.mixed)} are read as categories")
     return columns, notes
+
+
+def _refuse_doubtful_class(table: Table, target: int, labels: np.ndarray, options: Reading) -> None:
+    """Among a few numbered classes, NA or None may be one more class or a missing label."""
+    unlabelled = table.columns[target].filter(np.isnan(labels)).unique().to_pylist()
+    words = [w for w in unlabelled if w.casefold() in ("na", "none") and w not in options.missing]
+    if words and len(np.unique(labels)) <= FEW_VALUES:
+        raise UserError(
+            f"In the target {table.label(target)!r}, {words[0]!r} could be a class or a missing "
+            f"label. Set nominal={target} to keep it as a class, or missing={words[0]}."
+        )
 
 
 def _decimal_mark(table: Table, positions: list[int], options: Reading) -> str | None:
@@ -122,7 +134,7 @@ class _Parser:
         """Without thousands separators or a unit common to all, and with a decimal point."""
         cells = pc.replace_substring(cells, "−", "-")
         units = pc.extract_regex(cells.filter(matches(cells, r"\d")), f"(?P<unit>{UNIT}|$)")
-        if len(units.unique()) == 1:
+        if len(pc.struct_field(units, "unit").unique()) == 1:
             cells = pc.replace_substring_regex(cells, rf"[\s\x{{a0}}]?{UNIT}\s?", "")
         marks = GROUP_MARKS + {".": ",", ",": ".", None: ""}[self.decimal]
         point = self.decimal or "."

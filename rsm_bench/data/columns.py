@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from typing import TypeAlias
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,8 @@ from rsm_bench.errors import UserError
 
 Values: TypeAlias = np.ndarray | pd.Categorical
 
+ALWAYS_MISSING = ("", "?")
+FEW_VALUES = 20  # so many different numbers may still be the codes of classes
 NEARLY_EVERY_ROW = 0.9
 SAVED_INDEX = re.compile(r"(Unnamed: \d+(\.\d+)?)?")
 IDENTIFIER_NAME = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z]I[Dd]")
@@ -30,9 +33,9 @@ def from_arrow(column: pa.ChunkedArray, name: str) -> Values:
             f"Column {name!r} holds {kind}, neither numbers nor text. Leave it out with drop=."
         ) from None
     encoded = pc.dictionary_encode(text.combine_chunks())
-    return _in_canonical_order(
-        encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()
-    )
+    # An accent may be stored as part of its letter or after it.
+    levels = [normalize("NFC", level.strip()) for level in encoded.dictionary.to_pylist()]
+    return _in_canonical_order(encoded.indices.fill_null(-1).to_numpy(), levels)
 
 
 def as_categories(values: Values) -> pd.Categorical:
@@ -46,15 +49,25 @@ def as_categories(values: Values) -> pd.Categorical:
 
 def _in_canonical_order(codes: np.ndarray, levels: list[str]) -> pd.Categorical:
     """Sorted, numbers by value: the codes then depend on neither file format nor row order."""
-    order = sorted(range(len(levels)), key=lambda code: _sort_key(levels[code]))
-    recoded = np.append(np.argsort(order), -1).astype(np.int64)[codes]
-    categories = pd.Index([levels[code] for code in order], dtype="str")
-    return pd.Categorical.from_codes(recoded, categories, validate=False)
+    present = set(levels).difference(ALWAYS_MISSING)
+    position = {level: i for i, level in enumerate(sorted(present, key=_sort_key))}
+    recoded = np.array([*(position.get(level, -1) for level in levels), -1])[codes]
+    return pd.Categorical.from_codes(recoded, pd.Index(list(position), dtype="str"), validate=False)
 
 
 def _sort_key(level: str) -> tuple[float, str, str]:
     number = float(level) if re.fullmatch(r"[-+]?\d+(\.\d+)?", level) else np.inf
     return number, level.casefold(), level
+
+
+def look_alikes(values: pd.Categorical) -> tuple[str, str] | None:
+    """Two categories that may be one, typed in two ways."""
+    seen: dict[str, str] = {}
+    for level in values.categories.tolist():
+        plain = " ".join(normalize("NFKC", level).casefold().rstrip(".").split())
+        if seen.setdefault(plain, level) != level:
+            return seen[plain], level
+    return None
 
 
 def without(values: Values, marks: Collection[str]) -> Values:
@@ -74,24 +87,30 @@ def identifies_rows(values: Values, *, saved_index: bool) -> str | None:
         enough = filled >= min(10, len(values))
         unique = enough and len(values.categories) > NEARLY_EVERY_ROW * filled
         return "text that differs in nearly every row" if unique else None
-    if not np.isfinite(values[0]) or values[0] % 1:  # settles most columns without a pass
+    if not _whole(values[:10]):  # settles most columns without a pass over them
         return None
-    if saved_index and (values % 1 == 0).all() and len(np.unique(values)) > len(values) / 2:
+    numbers = values[np.isfinite(values)]
+    if len(numbers) < max(4, NEARLY_EVERY_ROW * len(values)):
+        return None
+    if saved_index and _whole(numbers) and len(np.unique(numbers)) > len(numbers) / 2:
         return "a saved index"
-    if len(values) < 4 or np.ptp(values) != len(values) - 1:
+    if np.ptp(numbers) != len(numbers) - 1 or (np.diff(np.sort(numbers)) != 1).any():
         return None
-    in_order = abs(np.diff(values)).max() == 1
-    numbering = (np.diff(np.sort(values)) == 1).all() and (in_order or len(values) >= 10)
-    return "it numbers the rows" if numbering else None
+    in_order = np.abs(np.diff(numbers)).max() == 1
+    return "it numbers the rows" if in_order or len(numbers) >= 10 else None
 
 
 def resembles_identifier(values: Values, name: str) -> bool:
     """Whole numbers that rise from row to row, or that seldom recur and are called an id."""
-    if isinstance(values, pd.Categorical) or len(values) < 10 or (values[:10] % 1).any():
+    if isinstance(values, pd.Categorical) or len(values) < 10 or not _whole(values[:10]):
         return False
     if IDENTIFIER_NAME.fullmatch(name):
         return len(np.unique(values)) > len(values) / 2
     return bool((values[1:] > values[:-1]).all())
+
+
+def _whole(numbers: np.ndarray) -> bool:
+    return np.array_equal(numbers, numbers.round(), equal_nan=True)
 
 
 def to_frame(columns: dict[str, Values]) -> pd.DataFrame:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from rsm_bench.data.dataset import counted
-from rsm_bench.data.grid import table_from_grid, title_rows
+from rsm_bench.data.grid import HEAD_ROWS, table_from_grid, title_notes, title_rows
 from rsm_bench.data.limits import check_shape
 from rsm_bench.data.settings import Reading
 from rsm_bench.data.table import Table
@@ -20,7 +20,6 @@ from rsm_bench.errors import UserError
 
 DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
 HEAD_CHARACTERS = 4_000_000
-HEAD_ROWS = 100
 DIALECT_CHARACTERS = 20_000
 FOOTER_CHARACTERS = 500
 
@@ -45,8 +44,7 @@ def parse_delimited(text: str, options: Reading) -> Table:
     head = [row for row, _ in numbered]
     title = title_rows(head)
     first_line = numbered[title - 1][1] if title else 0
-    above = [row for row in head[:title] if "".join(row).strip()]
-    notes = [f"skipped the title {' '.join(above[0]).strip()[:40]!r}"] if above else []
+    notes = title_notes(head[:title])
     widths = Counter(len(row) for row in head[title:] if len(row) > 1)
     if not widths:
         raise UserError("Only one column was found. Name the separator with delimiter=.")
@@ -69,16 +67,10 @@ def _dialect(text: str, options: Reading) -> tuple[str, str]:
     lines = [line for line in text[:HEAD_CHARACTERS].split("\n", HEAD_ROWS)[:HEAD_ROWS] if line]
     count = max(3, DIALECT_CHARACTERS // max(map(len, lines), default=1))
     sample = "\n".join(lines[-count:])
-    # Spaces also pad cells, and commas also mark decimals: each is tried only after the others.
-    for candidates in (";\t|", ",", " "):
-        dialect = Detector().detect(sample, delimiters=list(candidates))
-        if dialect and dialect.delimiter and dialect.delimiter in candidates:
-            quote = dialect.quotechar if dialect.quotechar == "'" else '"'
-            rows = csv.reader(io.StringIO(sample), delimiter=dialect.delimiter, quotechar=quote)
-            widths = [len(row) for row in rows]
-            if sum(width > 1 for width in widths) > len(widths) / 2:
-                return dialect.delimiter, quote
-    return ",", '"'
+    dialect = Detector().detect(sample, delimiters=list(DELIMITERS.values()))
+    if not (dialect and dialect.delimiter):
+        return ",", '"'
+    return dialect.delimiter, "'" if dialect.quotechar == "'" else '"'
 
 
 def _read_cells(
@@ -121,8 +113,22 @@ def _read_cells(
         ) from None
     columns = table.columns
     if quote in text:
+        _refuse_swallowed_rows(columns, delimiter)
         columns = [_unquoted(column, quote) for column in columns]
     return columns, len(comments)
+
+
+def _refuse_swallowed_rows(columns: list[pa.ChunkedArray], delimiter: str) -> None:
+    """A quotation mark left open takes the following rows into its cell, and the width may fit."""
+    for cells in columns:
+        for cell in cells.filter(pc.match_substring(cells, "\n")).to_pylist():
+            first, *others = cell.strip("\n").split("\n")
+            if len(others) > 1 and all(
+                line.count(delimiter) >= len(columns) - 1 for line in others[:-1]
+            ):
+                raise UserError(
+                    f"The quotation mark before {first[:40]!r} is not closed. Correct it."
+                )
 
 
 def _unquoted(cells: pa.ChunkedArray, quote: str) -> pa.ChunkedArray:

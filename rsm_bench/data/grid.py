@@ -4,16 +4,18 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rsm_bench.data.cells import ALWAYS_MISSING, MISSING_NUMBER, NUMBER_LIKE, matches
+from rsm_bench.data.cells import MISSING_NUMBER, NUMBER_LIKE, SAMPLE_CELLS, matches
+from rsm_bench.data.columns import ALWAYS_MISSING
 from rsm_bench.data.dataset import abridged, counted
 from rsm_bench.data.settings import Reading
 from rsm_bench.data.table import Table
 from rsm_bench.errors import UserError
 
-SAMPLE_CELLS = 200_000
+HEAD_ROWS = 100
 
 
 def title_rows(head: Sequence[Sequence[str]]) -> int:
@@ -26,13 +28,20 @@ def title_rows(head: Sequence[Sequence[str]]) -> int:
     for position, (row, count) in enumerate(zip(head, filled, strict=True)):
         if count <= 1 or (row[0].startswith("#") and len(row) != width):
             continue
-        cells = pa.chunked_array([[cell.strip() for cell in row]])
-        # A sparse first row of a file without a header is data, and opens with a number.
-        worded = not matches(cells.filter(pc.not_equal(cells, "")), NUMBER_LIKE)[0]
+        # A sparse first row of data opens with a number, or ends with its label.
+        opening = pa.chunked_array([[next(cell.strip() for cell in row if cell.strip())]])
+        data = matches(opening, NUMBER_LIKE)[0] or (len(row) == width and row[-1].strip())
         above_gap = position + 1 < len(head) and filled[position + 1] == 0 and count < usual - 1
-        if not (worded and (count <= usual / 2 or above_gap)):
+        if data or not (count <= usual / 2 or above_gap):
             return position
     return 0
+
+
+def title_notes(title: Sequence[Sequence[str]]) -> list[str]:
+    lines = [line for row in title if (line := " ".join(row).strip())]
+    if not lines:
+        return []
+    return [f"skipped {counted(len(lines), 'line')} above the table, from {lines[0][:40]!r}"]
 
 
 def table_from_grid(columns: list[pa.ChunkedArray], options: Reading, notes: list[str]) -> Table:
@@ -92,7 +101,6 @@ def _has_header(columns: list[pa.ChunkedArray], options: Reading) -> bool:
     word = ~number & ~(blank | matches(sample, MISSING_NUMBER)).reshape(-1, rows)
     numeric = number[:, 1:].sum(axis=1) > word[:, 1:].sum(axis=1)
     words_over_numbers = int((numeric & word[:, 0]).sum())
-    numbers_over_numbers = int((numeric & number[:, 0]).sum())
     first = [column[0].as_py() for column in columns]
     # A category recurs further down its column, and a column's name does not.
     recurs = [
@@ -100,22 +108,26 @@ def _has_header(columns: list[pa.ChunkedArray], options: Reading) -> bool:
         for i in np.flatnonzero(~numeric & ~blank.reshape(-1, rows)[:, 0])
         if len(columns[i][:rows].unique()) <= rows / 2 + 1
     ]
-    if words_over_numbers > numbers_over_numbers or (words_over_numbers and not any(recurs)):
+    named = words_over_numbers > 0 or (len(recurs) > 0 and not any(recurs))
+    on_top = [first[i] for i in np.flatnonzero(numeric & number[:, 0])]
+    if words_over_numbers > len(on_top) or (named and not on_top):
+        return True
+    if named and not any(recurs) and _rises(on_top):  # years or wavelengths beside "class"
         return True
     if _counts_up(first):  # what pandas writes for columns without names
         if len(first) > 4:
             return True
-    elif not words_over_numbers:
-        if any(recurs) and (numbers_over_numbers or np.mean(recurs) > 0.5):
-            return False
-        if numbers_over_numbers and not recurs:
-            return False
-        if recurs and not any(recurs) and not numbers_over_numbers:
-            return True
+    elif not named and (on_top or sum(recurs) > len(recurs) / 2):
+        return False
     raise UserError(
         f"The first row ({abridged(first)}) could be column names or data. "
         "Set header=true or header=false."
     )
+
+
+def _rises(cells: list[str]) -> bool:
+    numbers = pd.to_numeric([cell.replace(",", ".") for cell in cells], errors="coerce")
+    return len(numbers) > 2 and bool((np.diff(numbers) > 0).all())
 
 
 def _counts_up(row: list[str]) -> bool:

@@ -5,14 +5,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from rsm_bench.data.columns import Values, as_categories
+from rsm_bench.data.columns import FEW_VALUES, Values, as_categories, look_alikes
 from rsm_bench.data.dataset import Task, abridged
 from rsm_bench.data.limits import MAX_CLASSES
 from rsm_bench.data.settings import Options
 from rsm_bench.errors import UserError, unknown
 
 DETECTION_CLASSES = ("normal", "outlier")
-FEW_VALUES = 20
 ROWS_PER_CLASS = 5
 
 
@@ -33,6 +32,12 @@ def interpret(values: Values, name: str, options: Options, declared: Task | None
     if task == "regression":
         return Labels(_quantity(values, name), (), "regression", notes)
     labels = _classes(as_categories(values), name, notes)
+    classes = len(labels.classes)
+    if task is None and options.target is None and classes > max(FEW_VALUES, len(values) / 3):
+        raise UserError(
+            f"The last column, {name!r}, has {classes:,} classes in {len(values):,} rows, so it "
+            "may not be the label. Name the label column with target=."
+        )
     return _outliers(labels, options.normal_class) if task == "outliers" else labels
 
 
@@ -93,8 +98,8 @@ def _classes(values: pd.Categorical, name: str, notes: tuple[str, ...]) -> Label
             f"({abridged(classes, 3)}). Classes must recur, and at most {MAX_CLASSES:,} are "
             "allowed. Choose another column with target=, or set task=regression."
         )
-    if len({each.casefold() for each in classes}) < len(classes):
-        notes = (*notes, "classes that differ only in letter case are kept apart")
+    if pair := look_alikes(values):
+        notes = (*notes, f"{pair[0]!r} and {pair[1]!r} are different classes")
     return Labels(values.codes.astype(np.int64), classes, "classification", notes)
 
 

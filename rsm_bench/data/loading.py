@@ -58,7 +58,7 @@ def portable_entries(settings: DataSettings, datasets: list[Dataset]) -> list[An
         assert dataset.entry is not None
         entry = dataset.entry.inheriting(settings, reading=dataset.path is not None)
         if dataset.path and files[dataset.path.name] > 1:
-            entry = entry.but(sha256=file_checksum(dataset.path))
+            entry = entry.but(sha256=file_checksum(dataset.path), family=dataset.family)
         entries.append(entry.model_dump(mode="json"))
     return entries
 
@@ -144,13 +144,19 @@ class _Loader:
         entry = located.entry.inheriting(self.settings, reading=located.kind == "file")
         dataset = replace(
             tidy(table, entry, located.name),
-            family=family_of(own_name),
+            family=entry.family
+            or family_of(located.name if self._has_namesake(located) else own_name),
             source=recipe(entry) if isinstance(entry, SyntheticEntry) else entry.source,
             entry=located.entry,
             path=located.path,
         )
         next(iterate_splits(dataset, self.settings))  # refuses a `cv` that the rows cannot meet
         return [each for each in variants(dataset, entry, self.settings.seed) if self._fits(each)]
+
+    def _has_namesake(self, located: Located) -> bool:
+        """Files of one stem in several folders need not have anything else in common."""
+        paths = {each.path for each in self.names.values() if each.own_name == located.own_name}
+        return located.path is not None and len(paths - {None}) > 1
 
     def _fits(self, variant: Dataset) -> bool:
         try:

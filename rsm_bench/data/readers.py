@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from rsm_bench.data.arff_files import parse_arff
 from rsm_bench.data.delimited import parse_delimited
-from rsm_bench.data.grid import table_from_grid, title_rows
+from rsm_bench.data.grid import HEAD_ROWS, table_from_grid, title_notes, title_rows
 from rsm_bench.data.limits import check_file_size, check_shape
 from rsm_bench.data.settings import Reading
 from rsm_bench.data.table import Table
@@ -54,20 +54,24 @@ def _read_parquet(path: Path) -> Table:
     with pq.ParquetFile(path) as file:
         check_shape(file.metadata.num_rows, file.metadata.num_columns)
         table = file.read()
-    index = (table.schema.pandas_metadata or {}).get("index_columns", [])
-    ignored = {name: "a saved index" for name in index if isinstance(name, str)}
-    return Table(table.column_names, table.columns, ignored=ignored)
+    saved = table.schema.pandas_metadata or {"index_columns": [], "columns": []}
+    ignored = {name: "a saved index" for name in saved["index_columns"] if isinstance(name, str)}
+    # Parquet itself forgets that numbers were categories.
+    nominal = {c["name"] for c in saved["columns"] if c["pandas_type"] == "categorical"}
+    columns = [
+        column.cast(pa.string()) if name in nominal else column
+        for name, column in zip(table.column_names, table.columns, strict=True)
+    ]
+    return Table(table.column_names, columns, ignored=ignored)
 
 
 def _read_workbook(path: Path, options: Reading) -> Table:
     rows = _sheet_rows(path, options.sheet)[options.skip_rows :]
     width = max(map(len, rows), default=0)
     rows = [row + [""] * (width - len(row)) for row in rows]
-    title = title_rows(rows[:100])
-    above = [row for row in rows[:title] if any(row)]
-    notes = [f"skipped the title {' '.join(above[0]).strip()[:40]!r}"] if above else []
+    title = title_rows(rows[:HEAD_ROWS])
     columns = [pa.chunked_array([cells], pa.string()) for cells in zip(*rows[title:], strict=True)]
-    return table_from_grid(columns, options, notes)
+    return table_from_grid(columns, options, title_notes(rows[:title]))
 
 
 def _sheet_rows(path: Path, wanted: str | None) -> list[list[str]]:

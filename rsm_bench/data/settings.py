@@ -126,6 +126,7 @@ class Options(Reading):
 
 class BaseEntry(Options):
     name: Text | None = None
+    family: Text | None = None
     train_rows: int | None = Field(default=None, ge=2)
     first_rows: int | None = Field(default=None, ge=2)
     classes: OneOrMore[Text] = []

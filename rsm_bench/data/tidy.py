@@ -45,7 +45,7 @@ def tidy(table: Table, entry: Entry, name: str) -> Dataset:
     if not attributes:
         raise UserError(
             f"No attribute is left beside the target {names[target]!r}. "
-            + "".join(f"{note.capitalize()}. " for note in notes)
+            + "".join(f"{note[0].upper()}{note[1:]}. " for note in notes)
             + "Check delimiter=, drop= and keep=."
         )
     declared = table.task if entry.target is None else None
@@ -129,7 +129,7 @@ def _attribute_frame(
     columns: dict[str, Values], rows: np.ndarray, notes: list[str]
 ) -> pd.DataFrame:
     cleaned: dict[str, Values] = {}
-    infinite = []
+    infinite, alike = [], []
     all_rows = rows.all()
     for name, column in columns.items():
         values = column if all_rows else column[rows]
@@ -137,12 +137,18 @@ def _attribute_frame(
             values = kinds.as_categories(values)
             if values.categories.empty:  # an empty column has no type to go by
                 values = np.full(len(values), np.nan)
+            elif pair := kinds.look_alikes(values):
+                alike.append(f"{pair[0]!r} and {pair[1]!r} in {name!r}")
         elif np.isinf(values).any():
             infinite.append(repr(name))
             values = np.where(np.isinf(values), np.nan, values)
         cleaned[name] = values
+    if empty := [repr(name) for name, values in cleaned.items() if pd.isna(values).all()]:
+        notes.append(f"no values in {abridged(empty)}")
     if infinite:
         notes.append(f"infinite values in {abridged(infinite)} are treated as missing")
+    if alike:
+        notes.append(f"{abridged(alike, 3)} are different categories")
     return kinds.to_frame(cleaned)
 
 
