@@ -115,6 +115,8 @@ def _within_families(board: Scoreboard, learner: str, gain: Gain) -> Contrast:
         for _, width in widths.groupby("family")["attributes"]
         if width.nunique() > 1
     }
+    if 2 * len(changes) < widths["family"].nunique():
+        changes = {}  # a stray family or two is no experiment on the number of features
     return Contrast(
         learner,
         f"the gain over {gain.rival} on a family's widest dataset",

@@ -120,14 +120,14 @@ def scoreboards(study: Study, metric: str | None = None, **options: Any) -> list
     """One board for each task with a complete cell. Tasks that lack `metric` use their first."""
     if metric is not None:
         _choose_task(study, metric, None)
+        finished = study.scores.loc[study.scores["status"] == "ok", metric]
+        if len(finished) and finished.isna().all():
+            raise UserError(f"{metric} is undefined in all these results. Choose another metric.")
     boards = [
         Scoreboard(study, metric if metric in METRICS[task] else None, task, **options)
         for task in study.tasks
     ]
-    boards = [board for board in boards if board.settings]
-    if metric and not boards and (study.scores["status"] == "ok").any():
-        raise UserError(f"No configuration has {metric} on all its folds. Choose another metric.")
-    return boards
+    return [board for board in boards if board.settings]
 
 
 def _rows_by_setting(table: pd.DataFrame) -> dict[Setting, np.ndarray]:

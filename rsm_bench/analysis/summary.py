@@ -1,5 +1,6 @@
 """Short forms of the report: a table for the terminal and a page of Markdown."""
 
+import math
 from typing import Any
 
 import pandas as pd
@@ -54,15 +55,17 @@ def ranking_notes(field: Field) -> list[str]:
             f"Not enough evidence for a test: that takes {MIN_DATASETS} unrelated datasets.",
         ]
     if omnibus := result.omnibus:
+        f = f"{omnibus.f:.2f}".replace("inf", "∞")  # when every dataset gives the same order
         notes.append(
-            f"Friedman χ² = {omnibus.chi2:.2f}, Iman-Davenport F = {omnibus.f:.2f}, "
-            f"{p_value(omnibus.p)}."
+            f"Friedman χ² = {omnibus.chi2:.2f}, Iman-Davenport F = {f}, {p_value(omnibus.p)}."
         )
-    k, different = len(field.settings), int(result.differs.to_numpy().sum()) // 2
+    pairs, different = math.comb(len(field.settings), 2), int(result.differs.sum(axis=None)) // 2
     notes.append(
-        f"Pairs that differ at the {result.alpha:g} level: {different} of {k * (k - 1) // 2} "
+        f"Pairs that differ at the {result.alpha:g} level: {different} of {pairs} "
         f"({POSTHOC_TESTS[result.posthoc]})."
     )
+    if result.posthoc == "wilcoxon" and pairs * 2.0 ** (1 - result.n) >= result.alpha:
+        notes.append("With this many pairs and this few datasets, that test can separate none.")
     return notes
 
 

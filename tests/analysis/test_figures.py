@@ -57,6 +57,14 @@ def test_the_scatter_has_rsm_upwards(ax):
     assert np.asarray(points) == approx(means[["bagging", "rsm"]].to_numpy())
 
 
+def test_errors_with_units_are_scattered_as_ratios(ax):
+    results = simulate(task="regression")
+    figures.against_baseline(Scoreboard(merge([results])), "single", ax=ax)
+    means = results.scores.pivot_table("rmse", "dataset", "method")
+    ratios = np.asarray(ax.collections[0].get_offsets())[:, 1]
+    assert ratios == approx((means["rsm"] / means["single"]).to_numpy())
+
+
 def test_the_kappa_error_diagram_shows_member_error(ax):
     points = figures.kappa_error(BOARD, ax=ax).collections[0].get_offsets()
     rsm = PLAIN.query("L == 100 and ratio == 'half'").groupby("dataset")

@@ -174,6 +174,11 @@ def test_a_method_without_the_metric_does_not_vanish():
     assert "log loss on any dataset: RSM (svm)" in markdown_summary(study, "log_loss")
 
 
+def test_a_ranking_without_the_power_to_separate_says_so():
+    assert "can separate none" in markdown_summary(merge([simulate(7)]))
+    assert "can separate none" not in markdown_summary(merge([simulate(8)]))
+
+
 def test_the_summary_loads_no_plotting_or_statistics_library(tmp_path):
     write_results(simulate(), tmp_path)
     script = (

@@ -30,21 +30,22 @@ def against_baseline(
         raise NothingToDraw(f"RSM and {baseline} share no dataset and L: run both in one sweep.")
     gains = board.gains(*pair).round(DECIMALS)
     y, x = (board.metric.from_points(board.values(s)[gains.index]) for s in pair)
-    ax = style.axes(ax)
+    ax, title = style.axes(ax), board.metric.title
+    if board.metric.logarithmic:
+        y = y / x  # the datasets' units span decades, which would press all onto the diagonal
     sns.scatterplot(x=x, y=y, color=style.colour(board, baseline), s=36, ax=ax)
     if board.metric.logarithmic:
-        ax.set(xscale="log", yscale="log")
-    ends = [*ax.get_xlim(), *ax.get_ylim()]
-    limits = min(ends), max(ends)
-    ax.plot(limits, limits, color=style.FAINT, linewidth=0.8, zorder=0.9)
-    ax.set(xlim=limits, ylim=limits)
-    if board.metric.logarithmic:
+        ax.axhline(1, color=style.FAINT, linewidth=0.8)
+        ax.set(xscale="log", ylabel=f"{title} of RSM, as a ratio")
+        ax.autoscale_view()
         style.log_ticks(ax.xaxis)
-        style.log_ticks(ax.yaxis)
     else:
+        ends = [*ax.get_xlim(), *ax.get_ylim()]
+        limits = min(ends), max(ends)
+        ax.plot(limits, limits, color=style.FAINT, linewidth=0.8, zorder=0.9)
+        ax.set(xlim=limits, ylim=limits, ylabel=f"{title} of RSM")
         ax.locator_params(nbins=5)
-    title = board.metric.title
-    ax.set(xlabel=f"{title}, {method_name(baseline).lower()}", ylabel=f"{title}, RSM")
+    ax.set_xlabel(f"{title} of {BASELINE_PHRASES[baseline]}")
     record = f"wins {(gains > 0).sum()}, ties {(gains == 0).sum()}, loses {(gains < 0).sum()}"
     ax.set_title(f"{style.plain(pair[0].learner, 18)}: RSM {record}")
     _name_extremes(ax, x, y, gains.abs())
