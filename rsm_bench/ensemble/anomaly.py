@@ -1,0 +1,62 @@
+"""Put the anomaly scores of different subspaces on one scale."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from rsm_bench.learners.base import Queries
+from rsm_bench.learners.engines import Batch
+
+
+@dataclass(frozen=True)
+class AnomalyScale:
+    """`normalize`: z-scores against each member's training scores, or raw scores.
+
+    A member flags a row that is stranger than all but `contamination` of its training rows.
+    """
+
+    normalize: bool = True
+    contamination: float = 0.1
+
+
+@dataclass(frozen=True)
+class ScaledDetectors:
+    raw: Batch
+    centres: np.ndarray
+    spreads: np.ndarray
+    limits: np.ndarray
+
+    @classmethod
+    def of(cls, raw: Batch, scale: AnomalyScale) -> Self:
+        centres, spreads, limits = np.zeros(len(raw)), np.ones(len(raw)), np.zeros(len(raw))
+        fitted: Any = raw.fitted
+        for member in np.flatnonzero(~raw.is_constant):
+            scores = fitted.training_scores[raw.n_fitted_before[member], 0]
+            scores = scores[~np.isnan(scores)]
+            limits[member] = np.quantile(scores, 1 - scale.contamination)
+            if scale.normalize:
+                centres[member], spread = scores.mean(), scores.std()
+                spreads[member] = spread if spread > 1e-9 * abs(centres[member]) else 1.0
+        return cls(raw, centres, spreads, limits)
+
+    def __len__(self) -> int:
+        return len(self.raw)
+
+    @property
+    def is_constant(self) -> np.ndarray:
+        return self.raw.is_constant
+
+    def apply(self, queries: Queries, start: int, stop: int) -> np.ndarray:
+        return self._scaled(self.raw.apply(queries, start, stop)[:, 0], slice(start, stop))
+
+    def on_training_rows(self) -> np.ndarray:
+        """What `apply` would give for the training rows, if every member drew them all."""
+        fitted: Any = self.raw.fitted
+        scores = np.zeros((len(self), fitted.training_scores.shape[2]))
+        scores[~self.is_constant] = fitted.training_scores[:, 1]
+        return self._scaled(scores, slice(None))
+
+    def _scaled(self, scores: np.ndarray, members: slice) -> np.ndarray:
+        standard = (scores - self.centres[members, None]) / self.spreads[members, None]
+        return np.stack([standard, scores > self.limits[members, None]], axis=1)

@@ -1,0 +1,108 @@
+"""The random subspace method for classification."""
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
+from sklearn.tree import DecisionTreeClassifier
+
+from rsm_bench.ensemble.inputs import checked_learner, encode_labels
+from rsm_bench.ensemble.supervised import BaseSupervisedEnsemble
+
+
+class RandomSubspaceClassifier(ClassifierMixin, BaseSupervisedEnsemble):
+    """L classifiers, each trained on a random d of the D attributes (Ho, 1998).
+
+    Takes arrays, sparse matrices, and DataFrames with nominal columns and missing values.
+    A nominal attribute enters a subspace whole, however many columns encode it.
+
+    Parameters
+    ----------
+    estimator : classifier or pipeline, default=None
+        None is an unpruned `DecisionTreeClassifier`.
+    n_estimators : int, default=100
+        L.
+    max_features : int, float, str, tuple or list, default=0.5
+        d, as a count, as a share (d = max(1, floor(share * D))), "half" or "sqrt". A tuple
+        (low, high) draws d for each member, a list gives each its own, and "tuned" chooses d by
+        cross-validation on the training rows.
+    replace : bool or "matched", default=False
+        True draws attributes with replacement and passes a repeat to the member twice.
+        "matched" keeps the distinct attributes of that same draw.
+    max_samples : int, float, tuple or list, default=1.0
+        Rows for each member, in the same forms as `max_features`.
+    bootstrap : bool, default=False
+        Draw rows with replacement.
+    voting : {"auto", "soft", "hard", "product", "median", "max"}, default="auto"
+        "soft" is the mean posterior and "hard" the majority, with ties to the first class.
+        "auto" is soft if the learner has `predict_proba`.
+    feature_weights : array of shape (D,) or "univariate", default=None
+        Draw attributes in proportion to these, or to their correlation with the target.
+    vote_weights : "cv", default=None
+        Weight members by how far they beat chance in cross-validation on the training rows.
+    candidates : int, default=1
+        Draw this many times L subspaces and keep the L best in that cross-validation.
+    oob_score : bool, default=False
+        Score each training row with the members that did not draw it.
+    engine : {"auto", "sklearn"}, default="auto"
+        "auto" takes a tuned path where one computes the same model as `estimator`.
+    n_jobs : int, default=None
+        Threads. The result does not depend on it.
+    random_state : int, RandomState or None, default=None
+
+    Attributes
+    ----------
+    subspaces_, rows_ : list of index arrays
+        Each member's attributes and training rows.
+    member_weights_, feature_weights_, feature_importances_ : arrays
+    max_features_ : int
+        The d used (the mean, if it varies).
+    voting_, engine_ : str
+        The rule and the path used.
+    n_constant_members_ : int
+        Members whose attributes were all constant. They predict the class priors.
+    oob_score_, oob_decision_function_
+        With `oob_score=True`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> model = RandomSubspaceClassifier(random_state=0).fit(X, y)
+    >>> len(model.subspaces_), len(model.subspaces_[0]), model.engine_
+    (100, 6, 'tree')
+    """
+
+    _task = "classification"
+
+    def _encode_target(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        codes, self.classes_ = encode_labels(y)
+        return codes, self.classes_
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        estimator = checked_learner(self.estimator, DecisionTreeClassifier(), self._task)
+        out_of_bag = self._fit_supervised(estimator, X, y, sample_weight, accuracy_score)
+        if out_of_bag is not None:
+            self.oob_decision_function_ = out_of_bag
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The combined posteriors; under hard voting, the shares of the votes."""
+        return self._combined(self._queries(X)).T
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def staged_predict_proba(self, X: Any) -> Iterator[np.ndarray]:
+        """`predict_proba` of the first 1, 2, ..., L members."""
+        return (combined.T for combined in self._staged(X))
+
+    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
+        return (self.classes_[combined.argmax(axis=0)] for combined in self._staged(X))
+
+    def member_predict_proba(self, X: Any) -> np.ndarray:
+        """Every member's posteriors, shaped (members, rows, classes)."""
+        return self._member_outputs(X).transpose(0, 2, 1)

@@ -1,0 +1,1 @@
+"""Fit and apply many members on one training set."""

@@ -1,0 +1,173 @@
+"""What every learner takes and gives."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Protocol, Self, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from rsm_bench.learners.simd import kernel, padded_columns
+
+Task = Literal["classification", "regression", "detection"]
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Training:
+    """An encoded training set. `y` holds indices into `classes`, targets, or zeros."""
+
+    X: Any
+    y: np.ndarray
+    task: Task
+    classes: np.ndarray | None = None
+    weights: np.ndarray | None = None
+    seed: int = 0
+
+    @property
+    def n_outputs(self) -> int:
+        return 1 if self.classes is None else len(self.classes)
+
+    def take(self, rows: np.ndarray) -> Self:
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, X=self.X[rows], y=self.y[rows], weights=weights)
+
+    def seen_by(self, members: "Members", index: int, weighted: bool) -> Self:
+        """One member's columns and rows. A row drawn twice is `weighted` double, or repeated."""
+        columns = members.columns_of(index)
+        own = replace(self, X=self.X[:, columns])
+        if members.counts is None:
+            return own
+        counts = members.counts[index]
+        if not weighted or counts.max() == 1:
+            return own.take(np.repeat(np.arange(len(counts)), counts))
+        weights = counts * (1.0 if self.weights is None else self.weights)
+        return replace(own, weights=weights).take(np.flatnonzero(counts))
+
+
+@dataclass(frozen=True)
+class Members:
+    """What some members see: member i has `columns[bounds[i]:bounds[i + 1]]`.
+
+    `counts[i, row]` says how often it drew a row; None means every row once.
+    """
+
+    columns: np.ndarray
+    bounds: np.ndarray
+    seeds: np.ndarray
+    counts: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, subspaces: list[np.ndarray]) -> Self:
+        bounds = np.cumsum([0, *map(len, subspaces)])
+        seeds = np.arange(len(subspaces), dtype=np.uint64)
+        return cls(np.concatenate(subspaces).astype(np.int64), bounds, seeds)
+
+    def __len__(self) -> int:
+        return len(self.seeds)
+
+    def columns_of(self, index: int) -> np.ndarray:
+        return self.columns[self.bounds[index] : self.bounds[index + 1]]
+
+    def take(self, indices: np.ndarray) -> Self:
+        chosen = self.of([self.columns_of(index) for index in indices])
+        counts = None if self.counts is None else self.counts[indices]
+        return replace(chosen, seeds=self.seeds[indices], counts=counts)
+
+    def distinct(self) -> tuple[Self, np.ndarray]:
+        """The same members with each column once, and how often each was drawn."""
+        columns, bounds, repeats = _collapse_repeats(self.columns, self.bounds)
+        return replace(self, columns=columns, bounds=bounds), repeats
+
+
+@kernel
+def _collapse_repeats(columns: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, ...]:
+    kept, repeats = np.empty(len(columns), np.int64), np.zeros(len(columns), np.int64)
+    kept_bounds = np.zeros(len(bounds), np.int64)
+    place_after = np.zeros(columns.max() + 1, np.int64)
+    size = 0
+    for member in range(len(bounds) - 1):
+        for column in columns[bounds[member] : bounds[member + 1]]:
+            if place_after[column] <= kept_bounds[member]:
+                kept[size] = column
+                size += 1
+                place_after[column] = size
+            repeats[place_after[column] - 1] += 1
+        kept_bounds[member + 1] = size
+    return kept[:size], kept_bounds, repeats[:size]
+
+
+class Queries:
+    """Encoded rows to predict, with whatever members can share about them."""
+
+    def __init__(self, X: Any) -> None:
+        self.X = X
+        self.n_rows: int = X.shape[0]
+        self._shared: dict[Hashable, Any] = {}
+
+    def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
+        if key not in self._shared:
+            self._shared[key] = compute()
+        return self._shared[key]
+
+    def rows(self) -> np.ndarray:
+        return self.shared("rows", lambda: np.require(dense(self.X), np.float64, ["C", "W"]))
+
+    def columns(self, dtype: Any) -> np.ndarray:
+        return self.shared(dtype, lambda: padded_columns(dense(self.X), dtype))
+
+
+def dense(X: Any) -> np.ndarray:
+    return X.toarray() if sparse.issparse(X) else X
+
+
+class Fitted(Protocol):
+    """Fitted members. Those of detectors also have `training_scores`; see `one_class`."""
+
+    def apply(self, queries: Queries, start: int, stop: int) -> np.ndarray:
+        """Outputs of members start .. stop - 1, shaped (members, outputs, rows).
+
+        An output is a class's probability, the predicted target, or an anomaly score.
+        """
+
+
+class Learner(ABC):
+    """Holds what members can share about one training set, and fits them."""
+
+    engine: str
+    takes_weights = False
+
+    def __init__(self, estimator: Any, training: Training) -> None:
+        self.estimator = estimator
+        self.training = training
+
+    @classmethod
+    def computes(cls, estimator: Any, training: Training) -> bool:
+        """Whether this learner gives exactly the model that `estimator` would."""
+        return True
+
+    @abstractmethod
+    def fit(self, members: Members) -> Fitted: ...
+
+
+def only_changes(estimator: Any, kinds: tuple[type, ...], understood: set[str]) -> bool:
+    """Whether `estimator` is one of `kinds`, at its defaults outside the `understood` settings.
+
+    A subclass or a setting that a later scikit-learn adds thus takes the generic path.
+    """
+    if type(estimator) not in kinds:
+        return False
+    settings = vars(estimator)
+    return all(
+        name in understood or (type(settings[name]) is type(default) and settings[name] == default)
+        for name, default in vars(type(estimator)()).items()
+    )
+
+
+def is_count(value: Any, least: int = 1) -> bool:
+    return isinstance(value, int | np.integer) and not isinstance(value, bool) and value >= least
+
+
+def is_amount(value: Any) -> bool:
+    return isinstance(value, int | float | np.number) and 0 <= value < np.inf

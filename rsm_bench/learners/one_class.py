@@ -1,0 +1,158 @@
+"""Two simple one-class models, and the tuned path for detectors that use neighbours.
+
+Members of a detector give anomaly scores: higher is stranger. Their `training_scores`, shaped
+(members, 2, rows) and NaN for rows not drawn, score each training row first with itself left
+out (where that can be done), then as if it were new.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, OutlierMixin
+from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from rsm_bench.learners.base import Learner, Members, Queries, Training, only_changes
+from rsm_bench.learners.neighbour_search import Found
+from rsm_bench.learners.neighbours import SEARCH_SETTINGS, Index, is_euclidean
+from rsm_bench.learners.simd import kernel
+
+
+class ThresholdedDetector(OutlierMixin, BaseEstimator):
+    """scikit-learn's outlier conventions, given `score_samples` and `offset_`."""
+
+    offset_: float
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Negative for outliers."""
+        return self.score_samples(X) - self.offset_
+
+    def predict(self, X: Any) -> np.ndarray:
+        """-1 for outliers, 1 for inliers."""
+        return np.where(self.decision_function(X) < 0, -1, 1)
+
+
+class KNNDetector(ThresholdedDetector):
+    """Scores a row by minus the distance to its `n_neighbors`-th nearest training row."""
+
+    def __init__(self, n_neighbors: int = 5, contamination: float = 0.1) -> None:
+        self.n_neighbors = n_neighbors
+        self.contamination = contamination
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        X = validate_data(self, X, ensure_min_samples=2)
+        self.search_ = NearestNeighbors(n_neighbors=min(self.n_neighbors, len(X) - 1)).fit(X)
+        self.training_scores_ = -self.search_.kneighbors()[0][:, -1]
+        self.offset_ = np.quantile(self.score_samples(X), self.contamination)
+        return self
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return -self.search_.kneighbors(validate_data(self, X, reset=False))[0][:, -1]
+
+
+class GaussianDetector(ThresholdedDetector):
+    """Scores a row by minus its Mahalanobis distance from the training rows.
+
+    `shrinkage` pulls the correlations towards zero, which keeps the covariance invertible.
+    """
+
+    def __init__(self, shrinkage: float = 0.01, contamination: float = 0.1) -> None:
+        self.shrinkage = shrinkage
+        self.contamination = contamination
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        X = validate_data(self, X, dtype=np.float64)
+        self.location_ = X.mean(axis=0)
+        scales = np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), 1.0)
+        standard = (X - self.location_) / scales
+        shrunk = (1 - self.shrinkage) * standard.T @ standard / len(X)
+        shrunk += self.shrinkage * np.eye(len(scales))
+        self.whitening_ = np.linalg.inv(np.linalg.cholesky(shrunk)).T / scales[:, None]
+        self.offset_ = np.quantile(self.score_samples(X), self.contamination)
+        return self
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        centred = validate_data(self, X, reset=False) - self.location_
+        return -np.linalg.norm(centred @ self.whitening_, axis=1)
+
+
+@kernel
+def _density(found: Found, radii: np.ndarray) -> np.ndarray:
+    """Local reachability density, with scikit-learn's guard against duplicates."""
+    n_queries, k = found.neighbours.shape
+    density = np.empty(n_queries)
+    for query in range(n_queries):
+        total = 0.0
+        for i in range(k):
+            total += max(np.sqrt(found.distances[query, i]), radii[found.neighbours[query, i]])
+        density[query] = 1 / (total / k + 1e-10)
+    return density
+
+
+@dataclass(frozen=True)
+class _Neighbourhoods:
+    """One member: each training row's k-th distance and, for LOF, its density."""
+
+    k: int
+    radii: np.ndarray
+    density: np.ndarray | None
+
+    def score(self, found: Found) -> np.ndarray:
+        if self.density is None:
+            return np.sqrt(found.distances[:, -1])
+        return self.density[found.neighbours].mean(axis=1) / _density(found, self.radii)
+
+
+@dataclass(frozen=True)
+class FittedNeighbourDetectors:
+    index: Index
+    members: Members
+    models: list[_Neighbourhoods]
+    training_scores: np.ndarray
+
+    def apply(self, queries: Queries, start: int, stop: int) -> np.ndarray:
+        return np.array(
+            [
+                [model.score(self.index.nearest(queries, self.members, member, model.k, True))]
+                for member, model in enumerate(self.models[start:stop], start)
+            ]
+        )
+
+
+class NeighbourDetectors(Learner):
+    engine = "knn"
+
+    @classmethod
+    def computes(cls, estimator: Any, training: Training) -> bool:
+        is_lof = only_changes(
+            estimator, (LocalOutlierFactor,), {*SEARCH_SETTINGS, "novelty", "contamination"}
+        )
+        return training.task == "detection" and (
+            (is_lof and is_euclidean(estimator))
+            or (type(estimator) is KNNDetector and estimator.n_neighbors >= 1)
+        )
+
+    def __init__(self, estimator: Any, training: Training) -> None:
+        super().__init__(estimator, training)
+        self._index, self._own_rows = Index(training.X), Queries(training.X)
+
+    def fit(self, members: Members) -> FittedNeighbourDetectors:
+        models, scores = [], np.empty((len(members), 2, self._own_rows.n_rows))
+        for member in range(len(members)):
+            n_rows = scores.shape[2] if members.counts is None else members.counts[member].sum()
+            k = int(min(self.estimator.n_neighbors, n_rows - 1))
+            # One search serves both: a row's nearest is itself, or a copy that is as good.
+            found = self._index.nearest(self._own_rows, members, member, k + 1, True)
+            others = Found(*(np.ascontiguousarray(part[:, 1:]) for part in found))
+            as_new = Found(*(np.ascontiguousarray(part[:, :-1]) for part in found))
+            radii = np.sqrt(others.distances[:, -1])
+            is_lof = isinstance(self.estimator, LocalOutlierFactor)
+            model = _Neighbourhoods(k, radii, _density(others, radii) if is_lof else None)
+            scores[member] = model.score(others), model.score(as_new)
+            if members.counts is not None:
+                scores[member][:, members.counts[member] == 0] = np.nan
+            models.append(model)
+        return FittedNeighbourDetectors(self._index, members, models, scores)

@@ -1,0 +1,212 @@
+"""The exact best split of one column in one node, sixteen thresholds at a time.
+
+Nothing is sorted. A node's rows arrive as integer *keys* in the column's order. A *channel* is a
+run of those rows with a mass each: one class and its weights, or all rows and their weighted
+targets. A split's score needs only each channel's mass at or below the threshold. Small nodes
+and columns with few values get that by comparing every row with the thresholds; the rest by a
+histogram over the keys and a running sum.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rsm_bench.learners.simd import (
+    LANES,
+    Lanes,
+    Pointer,
+    advance,
+    bit_count,
+    broadcast,
+    count_from,
+    inlined,
+    largest,
+    last_lane,
+    load,
+    multiply_add,
+    running_sum,
+    set_lanes,
+    smallest,
+    store,
+    to_float,
+    where,
+    x_log_x,
+    zeros_for,
+)
+
+GINI, ENTROPY, SQUARED_ERROR = 0, 1, 2
+TIE_GAP = np.float32(1e-7)  # scikit-learn puts no threshold between values this close
+_SMALL_NODE = 48
+
+
+class Channels(NamedTuple):
+    """Channel c covers rows `first[c]` .. `last[c] - 1`; row i has `mass[offset[c] + i]`."""
+
+    first: Pointer
+    last: Pointer
+    offset: Pointer
+    total: Pointer
+    mass: Pointer
+
+
+class Node(NamedTuple):
+    size: int
+    weight: float
+    n_scored: int  # channels that enter the score
+    n_channels: int  # then come the weights (regression) and the row counts (min_leaf > 1)
+    criterion: int
+    min_leaf: int
+
+
+class Scratch(NamedTuple):
+    """Working memory. `histogram`, `carry` and `present` are all zero between uses."""
+
+    histogram: Pointer
+    carry: Pointer
+    present: Pointer
+    before: Pointer
+    level: Pointer
+
+
+def histogram_size(n_rows: int, n_channels: int) -> int:
+    return 4 * n_rows + (n_rows + 2 * LANES) * n_channels
+
+
+@inlined
+def _close_gaps(keys: Pointer, size: int, low: int, high: int, shift: int, scratch: Scratch) -> int:
+    """Renumber `keys >> shift` as 0, 1, 2, ... in order, and return the new highest key."""
+    present, before = scratch.present, scratch.before
+    for i in range(size):
+        key = (keys[i] - low) >> shift
+        present[key >> 6] |= 1 << (key & 63)
+    n_words = ((high - low) >> shift >> 6) + 1
+    n_keys = 0
+    for word in range(n_words):
+        before[word] = n_keys
+        n_keys += bit_count(present[word])
+    for i in range(size):
+        key = (keys[i] - low) >> shift
+        rank = before[key >> 6] + bit_count(present[key >> 6] & ((1 << (key & 63)) - 1))
+        keys[i] = (rank << shift) | ((keys[i] - low) & ((1 << shift) - 1))
+    for word in range(0, n_words, LANES):
+        store(present, word, 0)
+    return (n_keys << shift) - 1
+
+
+@inlined
+def compact(keys: Pointer, size: int, low: int, high: int, scratch: Scratch) -> int:
+    """Replace keys by their ranks within the node, and return the highest."""
+    if high - low > 256 * size:  # close the wide gaps first, so that the bitmap stays short
+        low, high = 0, _close_gaps(keys, size, low, high, 6, scratch)
+    return _close_gaps(keys, size, low, high, 0, scratch)
+
+
+@inlined
+def merge_close_values(
+    keys: Pointer, size: int, high: int, values: Pointer, rows: Pointer, scratch: Scratch
+) -> int:
+    """Give compacted keys whose values lie within TIE_GAP of the one before the same key.
+
+    Returns the highest key, or -1 for one long chain of close values: it has no threshold in
+    this node, but is not constant either, since it may break in a child.
+    """
+    level, merged = scratch.level, scratch.before
+    for i in range(size):
+        level[keys[i]] = values[rows[i]]
+    merged[0] = 0
+    for key in range(1, high + 1):
+        merged[key] = merged[key - 1] + (level[key] > level[key - 1] + TIE_GAP)
+    for i in range(size):
+        keys[i] = merged[keys[i]]
+    return merged[high] if merged[high] or level[high] <= level[0] + TIE_GAP else -1
+
+
+@inlined
+def needs_compacting(node: Node, span: int) -> bool:
+    return node.size > _SMALL_NODE and (span - node.size) * node.n_channels > 4 * node.size
+
+
+@inlined
+def _mass_by_comparing(keys: Pointer, channels: Channels, channel: int, thresholds: Lanes) -> Lanes:
+    mass = advance(channels.mass, channels.offset[channel])
+    left = zeros_for(mass)
+    for i in range(channels.first[channel], channels.last[channel]):
+        left = where(thresholds >= keys[i], left + mass[i], left)
+    return left
+
+
+@inlined
+def _mass_from_histogram(scratch: Scratch, channel: int, place: int) -> Lanes:
+    left = running_sum(load(scratch.histogram, place)) + scratch.carry[channel]
+    scratch.carry[channel] = last_lane(left)
+    store(scratch.histogram, place, 0)
+    return left
+
+
+@inlined
+def best_threshold(
+    keys: Pointer,
+    low: int,
+    high: int,
+    to_beat: float,
+    node: Node,
+    channels: Channels,
+    scratch: Scratch,
+) -> tuple[float, Any]:
+    """The best score above `to_beat` and its lowest threshold key; the key is -1 if none is."""
+    span = high - low
+    own_keys = node.size <= _SMALL_NODE and span > node.size
+    by_histogram = node.size > _SMALL_NODE and span > LANES
+    n_thresholds = node.size if own_keys else span + by_histogram
+    stride = (n_thresholds + LANES - 1) // LANES * LANES
+    if by_histogram:
+        for channel in range(node.n_channels):
+            bins = advance(scratch.histogram, channel * stride - low)
+            mass = advance(channels.mass, channels.offset[channel])
+            scratch.carry[channel] = 0
+            for i in range(channels.first[channel], channels.last[channel]):
+                bins[keys[i]] += mass[i]
+
+    best_key = -1
+    for block in range(0, n_thresholds, LANES):
+        if own_keys:
+            thresholds = where(count_from(block) < node.size, load(keys, block), high)
+        else:
+            thresholds = count_from(low + block)
+        allowed = thresholds < high
+        left_weight = left_sum = right_sum = broadcast(0.0)
+        for channel in range(node.n_channels):
+            if by_histogram:
+                left = to_float(_mass_from_histogram(scratch, channel, channel * stride + block))
+            else:
+                left = to_float(_mass_by_comparing(keys, channels, channel, thresholds))
+            right = channels.total[channel] - left
+            if channel < node.n_scored:
+                left_weight += left
+                if node.criterion == ENTROPY:
+                    left_sum += x_log_x(left)
+                    right_sum += x_log_x(right)
+                else:
+                    left_sum = multiply_add(left, left, left_sum)
+                    right_sum = multiply_add(right, right, right_sum)
+            elif channel == node.n_scored and node.criterion == SQUARED_ERROR:
+                left_weight = left
+            else:
+                allowed = allowed & (left >= node.min_leaf) & (right >= node.min_leaf)
+
+        right_weight = node.weight - left_weight
+        if node.criterion == ENTROPY:
+            scores = left_sum + right_sum - x_log_x(left_weight) - x_log_x(right_weight)
+        else:
+            # One division of whole numbers, so that equal splits get equal scores.
+            scores = (left_sum * right_weight + right_sum * left_weight) / (
+                left_weight * right_weight
+            )
+        allowed = allowed & (right_weight > 0.0) & (scores >= to_beat)
+        if set_lanes(allowed):
+            scores = where(allowed, scores, -np.inf)
+            score = largest(scores)
+            key = smallest(where(scores == score, thresholds, high))
+            if score > to_beat or key < best_key:
+                to_beat, best_key = score, key
+    return to_beat, best_key
