@@ -1,11 +1,16 @@
 """The results format: what a sweep writes and the analysis reads."""
 
+import io
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
 
 from rsm_bench.errors import UserError
 from rsm_bench.files import write_atomically
@@ -68,9 +73,36 @@ def spreadsheet_safe(text: pd.Series) -> pd.Series:
     return text.mask(text.str.match(r"[=+\-@\t\r']"), "'" + text)
 
 
+def _write_csv(table: pd.DataFrame, path: Path) -> None:
+    safe = table.assign(**{name: spreadsheet_safe(table[name]) for name in _TEXT if name in table})
+    buffer = io.BytesIO()
+    csv.write_csv(
+        pa.Table.from_pandas(safe, preserve_index=False), buffer
+    )  # ten times pandas' speed
+    write_atomically(path, buffer.getvalue())
+
+
+def _read_csv(path: Path) -> pd.DataFrame:
+    types = {name: "string" if dtype == "str" else dtype.lower() for name, dtype in COLUMNS.items()}
+    parsing, typing = (
+        csv.ParseOptions(newlines_in_values=True),
+        csv.ConvertOptions(column_types=types),
+    )
+    table = csv.read_csv(path, parse_options=parsing, convert_options=typing).to_pandas()
+    return table.assign(
+        **{name: table[name].str.removeprefix("'") for name in _TEXT if name in table}
+    )
+
+
+def write_predictions_index(index: pd.DataFrame, folder: Path) -> None:
+    _write_csv(
+        index.reindex(columns=[*CELL, "file"]).astype({"dataset": "str"}),
+        folder / "predictions.csv",
+    )
+
+
 def write_results(results: Results, folder: Path) -> None:
-    scores = results.scores.assign(**{c: spreadsheet_safe(results.scores[c]) for c in _TEXT})
-    write_atomically(folder / "scores.csv", scores.to_csv(index=False))
+    _write_csv(results.scores, folder / "scores.csv")
     write_description(results, folder)
 
 
@@ -101,11 +133,31 @@ def read_results(folder: Path | str) -> Results:
 def _read_scores(folder: Path) -> pd.DataFrame:
     if (folder / "scores.parquet").exists() and not (folder / "scores.csv").exists():
         return scores_table(pd.read_parquet(folder / "scores.parquet"))
-    scores = pd.read_csv(
-        folder / "scores.csv",
-        dtype=COLUMNS,
-        keep_default_na=False,
-        na_values={name: [""] for name in ["d", *MEASURES]},
-        float_precision="round_trip",
-    )
-    return scores_table(scores.assign(**{c: scores[c].str.removeprefix("'") for c in _TEXT}))
+    return scores_table(_read_csv(folder / "scores.csv"))
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """One configuration's output on one test fold. `rows` index the dataset as it was loaded."""
+
+    cell: dict[str, Any]
+    rows: np.ndarray
+    y: np.ndarray
+    predicted: np.ndarray  # probabilities shaped (rows, classes), targets, or anomaly scores
+    classes: np.ndarray
+
+
+def read_predictions(folder: Path | str) -> Iterator[Prediction]:
+    """The predictions that a run with `predictions=true` stored."""
+    folder = Path(folder)
+    if not (folder / "predictions.csv").is_file():
+        raise UserError(f"{folder} holds no predictions. Run the sweep with predictions=true.")
+    for cell in _read_csv(folder / "predictions.csv").to_dict("records"):
+        with np.load(top_folder(folder) / cell.pop("file")) as stored:
+            predicted = stored[f"{cell['L']}-{cell['voting']}"]
+            yield Prediction(cell, stored["rows"], stored["y"], predicted, stored["classes"])
+
+
+def top_folder(folder: Path) -> Path:
+    """The results folder itself, given it or one of the studies kept inside it."""
+    return folder.resolve().parents[1] if folder.resolve().parent.name == "studies" else folder

@@ -23,7 +23,13 @@ from rsm_bench.ensemble.encoding import Encoder, Levels
 from rsm_bench.ensemble.importance import impurity_importances, scrambled_sample, sensitivities
 from rsm_bench.ensemble.inputs import checked_row_weights, imputes
 from rsm_bench.ensemble.sampling import Sampling, random_order
-from rsm_bench.ensemble.workbench import Workbench, in_threads, members_per_batch, spans
+from rsm_bench.ensemble.workbench import (
+    Workbench,
+    in_threads,
+    members_per_batch,
+    one_blas_thread,
+    spans,
+)
 from rsm_bench.errors import UserError
 from rsm_bench.learners.base import Queries, Task, Training, is_count
 
@@ -141,6 +147,7 @@ class BaseSubspaceEnsemble(BaseEnsemble):
     bootstrap: bool
     feature_weights: Any
 
+    @one_blas_thread()
     def _fit_members(self, bench: Workbench, **choices: Any) -> Design:
         for name in "max_features", "max_samples":
             sizes = getattr(self, name)

@@ -36,6 +36,13 @@ class Recipe:
     def tunes_size(self) -> bool:
         return _says(self.sampling.max_features, "tuned")
 
+    @property
+    def searches(self) -> bool:
+        """Whether it cross-validates inside the training set."""
+        return bool(
+            self.tunes_size or self.tunes_splits or self.vote_weights or self.candidates > 1
+        )
+
     def check(self, task: str, rule: str) -> None:
         if self.vote_weights is not None and not _says(self.vote_weights, "cv"):
             raise unknown("vote_weights", self.vote_weights, [None, "cv"])
@@ -43,8 +50,9 @@ class Recipe:
             raise UserError(f"candidates={self.candidates!r} must be a whole number of at least 1.")
         if self.vote_weights and rule in UNWEIGHTED:
             raise UserError(f"The {rule} rule cannot weight its members. Choose another rule.")
-        searches = self.tunes_size or self.tunes_splits or self.vote_weights or self.candidates > 1
-        if task == "detection" and (searches or _says(self.sampling.feature_weights, "univariate")):
+        if task == "detection" and (
+            self.searches or _says(self.sampling.feature_weights, "univariate")
+        ):
             raise UserError("Tuning, weighting and selecting need labels, and a detector has none.")
 
 

@@ -14,7 +14,7 @@ from sklearn.utils import Tags
 from rsm_bench.ensemble.base import BaseEnsemble
 from rsm_bench.ensemble.inputs import encode_labels
 from rsm_bench.ensemble.sampling import Draw, Sampling
-from rsm_bench.ensemble.workbench import Workbench, in_threads
+from rsm_bench.ensemble.workbench import Workbench, in_threads, one_blas_thread
 from rsm_bench.errors import UserError, unknown
 from rsm_bench.learners.base import Members, Queries, Training, is_count
 from rsm_bench.learners.engines import Batch
@@ -123,6 +123,7 @@ class RaSEClassifier(ClassifierMixin, BaseEnsemble):
         self.threshold_ = _best_threshold(self._combined(Queries(training.X))[1], training.y)
         return self
 
+    @one_blas_thread()
     def _select(
         self, bench: Workbench, draw: Draw, criterion: Criterion, iteration: int
     ) -> tuple[np.ndarray, np.ndarray]:

@@ -3,11 +3,13 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Self, TypeVar
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from rsm_bench.ensemble.anomaly import AnomalyScale, ScaledDetectors
 from rsm_bench.ensemble.sampling import Draw, Sampling
@@ -37,6 +39,16 @@ def in_threads(work: Callable[[T], R], items: Iterable[T], n_threads: int) -> It
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Members' matrices are small: BLAS threads would spend their time waiting for each other."""
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        yield
+
+
+_thread_pools = cache(ThreadpoolController)
 
 
 def members_per_batch(n_outputs: int, n_queries: int) -> int:

@@ -1,0 +1,2 @@
+description: Processes on this machine
+kind: local

@@ -1,0 +1,2 @@
+description: One-class Gaussian model (Mahalanobis distance)
+_target_: rsm_bench.GaussianDetector

@@ -1,0 +1,2 @@
+description: Linear discriminant analysis
+_target_: sklearn.discriminant_analysis.LinearDiscriminantAnalysis

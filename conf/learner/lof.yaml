@@ -1,0 +1,3 @@
+description: Local outlier factor with 20 neighbours
+scale: true
+_target_: sklearn.neighbors.LocalOutlierFactor

@@ -1,0 +1,2 @@
+description: The same learner on bootstrap samples of the rows
+bootstrap: true

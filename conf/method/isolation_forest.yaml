@@ -1,0 +1,3 @@
+description: Isolation forest
+size_parameter: n_estimators
+_target_: sklearn.ensemble.IsolationForest

@@ -1,0 +1,2 @@
+description: The random subspace method
+subspaces: true

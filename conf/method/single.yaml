@@ -1,0 +1,2 @@
+description: One model of the same learner on all rows and features
+single: true

@@ -1,0 +1,3 @@
+description: RSM that draws features by their correlation with the target
+subspaces: true
+feature_weights: univariate

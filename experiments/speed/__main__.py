@@ -1,0 +1,45 @@
+"""Time rsm-bench against its peers, side by side, and print the tables as Markdown.
+
+    python experiments/speed --quick
+    python experiments/speed --data-dir FOLDER [--only estimators sweep ...]
+
+Needs the `speed` extra for scikit-learn-intelex and PyOD; without them their rows are left out.
+"""
+
+import argparse
+import os
+import platform
+
+import estimators
+import processes
+
+from rsm_bench.sweep.fingerprint import versions
+
+PARTS = {
+    "estimators": estimators.against_peers,
+    "threads": estimators.two_threads,
+    "one_row": estimators.one_row,
+    "features": estimators.features,
+    "sweep": processes.whole_sweep,
+    "commands": processes.commands,
+    "growth": processes.growth,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="small bundled data, about a minute")
+    parser.add_argument("--data-dir", nargs="*", default=[], help="folders with the other datasets")
+    parser.add_argument("--only", nargs="*", choices=PARTS, default=list(PARTS))
+    options = parser.parse_args()
+    packages = ", ".join(f"{name} {version}" for name, version in versions().items())
+    print(f"{os.cpu_count()} cores, {platform.machine()}; {packages}")
+    for name in options.only:
+        for title, table in PARTS[name](options.quick, options.data_dir):
+            print(f"\n### {title}\n")
+            for row in [table.columns, ["---"] * table.shape[1], *table.to_numpy()]:
+                print("| " + " | ".join(map(str, row)) + " |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,97 @@
+"""The `rsm-bench` command line. Each command imports what it needs, so `--help` is instant."""
+
+import argparse
+import errno
+import signal
+import sys
+from importlib import import_module
+
+from rsm_bench.errors import UserError
+
+_RUN_HELP = """\
+Settings are Hydra overrides. Each axis takes one value or a list.
+
+  data=classic          bundled names, named sets, openml:ID, task:ID, suite:ID, files, folders
+  target=label          a file's label column (default: the last)
+  method=[rsm,bagging,forest,single]
+  learner=[tree,knn]    params.knn.n_neighbors=[1,5] sweeps a learner's own parameter
+  ratio=[0.25,half]     d/D in (0, 1], half, sqrt or tuned; d=[5,10] gives counts instead
+  L=[10,100]  replace=[false,true,matched]  voting=[soft,hard]  rows=0.5
+  cv.folds=5  cv.repeats=1  seed=0
+  experiment=NAME       a named study, with size=quick or size=full
+  out=DIR  report=false  predictions=true  dry_run=true  tracking.uri=URI
+  n_jobs=4  timeout=600  executor=dask  engine=sklearn
+
+`rsm-bench list` shows the names; docs/sweeps.md has every key."""
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="rsm-bench", description="Benchmark the random subspace method against its rivals."
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def add(
+        name: str, summary: str, arguments: str = "", epilog: str = ""
+    ) -> argparse.ArgumentParser:
+        command = commands.add_parser(
+            name, help=summary, description=summary, epilog=epilog,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )  # fmt: skip
+        if arguments:
+            command.add_argument("words", nargs="*", metavar=arguments)
+        return command
+
+    run = add("run", "run a sweep, or continue one", "KEY=VALUE", _RUN_HELP)
+    run.add_argument(
+        "-m", "--multirun", action="store_true", help="Hydra's spelling: learner=tree,knn"
+    )
+    run.add_argument("--dry-run", action="store_true", help="show the work and a rough time")
+    add(
+        "report", "write the report of one or more results folders or MLflow runs", "DIR|runs:/ID",
+        "Settings: out=DIR metric=NAME posthoc=wilcoxon|nemenyi alpha=0.05 rope=1 L=100 tracking.uri=URI",
+    )  # fmt: skip
+    verify = add(
+        "verify", "recompute stored scores and compare", "DIR", "Settings: data_dir=DIR n_jobs=N"
+    )
+    verify.add_argument("--sample", type=int, default=30, help="work units to recompute (30)")
+    verify.add_argument("--all", action="store_true", help="recompute every unit")
+    add("fetch", "download OpenML data into the cache, for offline use", "data=...")
+    add(
+        "sync", "bring MLflow up to date with a results folder", "DIR", "Settings: tracking.uri=URI"
+    )
+    add("list", "list the datasets, learners, methods and experiments")
+    ui = add("ui", "open MLflow at the table of runs", "DIR", "Settings: tracking.uri=URI")
+    ui.add_argument("--port", type=int, default=5000)
+    ui.add_argument("--no-browser", action="store_true")
+    return parser
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Exit codes: 0 done, 1 some work failed, 2 bad input, 130 interrupted."""
+    parser = _parser()
+    options, rest = parser.parse_known_args(
+        arguments
+    )  # settings may stand on either side of a flag
+    if rest and (not hasattr(options, "words") or any(word.startswith("-") for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    options.words = getattr(options, "words", []) + rest
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # as a batch system stops a job
+    try:
+        return import_module(f"rsm_bench.commands.{options.command}").main(options)
+    except UserError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 2
+    except OSError as error:
+        advice = (
+            " Free some space; the same command then continues."
+            if error.errno in (errno.ENOSPC, errno.EDQUOT)
+            else ""
+        )
+        print(f"Error: {error}.{advice}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print(
+            "\nInterrupted. Finished work is stored; the same command continues.", file=sys.stderr
+        )
+        return 130

@@ -1,0 +1,47 @@
+import tempfile
+from argparse import Namespace
+from pathlib import Path
+
+from rsm_bench import analysis
+from rsm_bench.commands.arguments import split
+from rsm_bench.errors import UserError
+from rsm_bench.results import Results, read_results
+from rsm_bench.sweep.tracking import download_results, tracking_uri
+from rsm_bench.terminal import say, show_table
+
+_RUN = "runs:/"
+
+
+def main(options: Namespace) -> int:
+    keys = ["out", "metric", "posthoc", "alpha", "rope", "L", "tracking.uri"]
+    places, settings = split(options.words, keys)
+    if not places:
+        raise UserError("Give a results folder, such as results/runs/default, or runs:/ID.")
+    uri = settings.pop("tracking.uri", None)
+    parts = [_read(place, uri) for place in places]
+    is_one_folder = len(places) == 1 and not places[0].startswith(_RUN)
+    out = Path(str(settings.pop("out", places[0] if is_one_folder else "results/runs/report")))
+    study = analysis.merge(parts)
+    page = analysis.write_report(study, out, ensemble_size=settings.pop("L", None), **settings)
+    if len(parts) == 1:
+        reproduce(parts[0], out)
+    show_summary(study, settings.get("metric"))
+    say(f"Report: {page}")
+    return 0
+
+
+def _read(place: str, uri: str | None) -> Results:
+    if not place.startswith(_RUN):
+        return read_results(place)
+    with tempfile.TemporaryDirectory() as folder:
+        download_results(place.removeprefix(_RUN), tracking_uri(uri, None), Path(folder))
+        return read_results(folder)
+
+
+def reproduce(results: Results, folder: Path) -> None:
+    pass
+
+
+def show_summary(study: analysis.Study, metric: str | None = None) -> None:
+    if len(table := analysis.summary_table(study, metric)):
+        show_table(table)

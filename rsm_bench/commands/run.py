@@ -1,0 +1,62 @@
+import shlex
+from argparse import Namespace
+from functools import partial
+from pathlib import Path
+
+from rsm_bench import analysis
+from rsm_bench.commands.report import reproduce, show_summary
+from rsm_bench.data.settings import without_credentials
+from rsm_bench.results import Results, read_results
+from rsm_bench.sweep.compose import configs
+from rsm_bench.sweep.config import Config
+from rsm_bench.terminal import say
+
+
+def main(options: Namespace) -> int:
+    chosen = configs(options.words)
+    from rsm_bench.sweep.run import dry_run, prepare, run  # after the quick checks: it is slow
+
+    words = [
+        without_credentials(word)
+        for word in options.words
+        if not word.lstrip("+").startswith("tracking")
+    ]
+    command, succeeded = shlex.join(["rsm-bench", "run", *words]), True
+    for config in chosen:
+        others = [read_results(folder) for folder in config.against]
+        sweep = prepare(config)
+        if options.dry_run or config.dry_run:
+            dry_run(sweep)
+            continue
+        results = run(sweep, command, partial(_analyse, config, others))
+        _conclude(config, results, others)
+        succeeded &= results.manifest["complete"]
+    return 0 if succeeded else 1
+
+
+def _analyse(config: Config, others: list[Results], results: Results, folder: Path) -> None:
+    if config.report:
+        analysis.write_report(analysis.merge([results, *others]), folder)
+        reproduce(results, folder)
+
+
+def _conclude(config: Config, results: Results, others: list[Results]) -> None:
+    show_summary(analysis.merge([results, *others]))
+    scores, out = results.scores, Path(config.out)
+    lost = (
+        scores[scores["status"] != "ok"].groupby(["status", "method", "learner", "reason"]).size()
+    )
+    for (status, method, learner, reason), count in lost.head(30).items():
+        say(
+            f"{count:,} {status}: {method} {learner}: {reason}",
+            "yellow" if status == "skipped" else "red",
+        )
+    for problem in results.manifest["problems"]:
+        if not problem["optional"]:
+            say(f"not loaded: {problem['message']}", "red")
+    if not results.manifest["complete"]:
+        say("The same command retries what failed, and only that.", "red")
+    pages = {"Scores": "scores.csv", "Reproduction": "reproduction.html", "Report": "report.html"}
+    for title, name in pages.items():
+        if (out / name).exists():
+            say(f"{title}: {out / name}")

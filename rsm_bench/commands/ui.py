@@ -1,0 +1,14 @@
+from argparse import Namespace
+
+from rsm_bench.commands.arguments import one_folder, split
+from rsm_bench.sweep.config import Tracking
+from rsm_bench.sweep.tracking import tracking_uri
+from rsm_bench.sweep.ui import serve
+
+
+def main(options: Namespace) -> int:
+    places, settings = split(options.words, ["tracking.uri", "tracking.experiment"])
+    uri = tracking_uri(settings.get("tracking.uri"), one_folder(places) if places else None)
+    experiment = str(settings.get("tracking.experiment", Tracking().experiment))
+    serve(uri, experiment, options.port, not options.no_browser)
+    return 0

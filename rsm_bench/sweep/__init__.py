@@ -1,0 +1,1 @@
+"""From a validated config to a plan, work units, stored results and their MLflow mirror."""

@@ -1,0 +1,39 @@
+"""A rough time for a work unit. It orders the work and sets the pace of the progress bar."""
+
+import math
+
+from rsm_bench.data import Dataset, Split
+from rsm_bench.ensemble.design import TUNING_GRID
+from rsm_bench.ensemble.sampling import counts_of
+from rsm_bench.learners.generic import final_step
+from rsm_bench.sweep.compute import Procedure
+
+
+def estimated_seconds(procedure: Procedure, dataset: Dataset, split: Split, size: int) -> float:
+    n, n_test, n_classes = len(split.train), len(split.test), max(1, len(dataset.classes))
+    d: float = dataset.X.shape[1]
+    passes = 1.0
+    if recipe := procedure.recipe:
+        if not recipe.tunes_size:
+            sizes = counts_of(recipe.sampling.max_features, int(d))
+            d = sum(sizes) / len(sizes)
+        if recipe.tunes_size or recipe.tunes_splits:
+            passes += len(TUNING_GRID)
+        if recipe.vote_weights or recipe.candidates > 1:
+            passes += 2 * recipe.candidates
+    learner = final_step(procedure.estimator)
+    kind = type(learner).__name__
+    if "Tree" in kind:
+        tried = math.sqrt(d) if getattr(learner, "max_features", None) == "sqrt" else d
+        nanoseconds = 1.5 * n * math.log2(n) * (tried + 3)
+    elif kind.startswith(("KN", "LocalOutlier")):
+        n_queries = n_test + 5 * n * (dataset.task == "detection")
+        nanoseconds = n_queries * min(100 + 0.012 * n * (d + 4), 60 * d**1.5 + 60)
+    elif kind in ("LinearDiscriminantAnalysis", "GaussianNB", "Ridge"):
+        nanoseconds = n_test * n_classes * (1 + 0.04 * d)
+        nanoseconds += 0.0 if kind == "GaussianNB" else 0.05 * d * min(n, d) ** 2
+        nanoseconds += 10 * n * d * bool(recipe and recipe.sampling.bootstrap)
+    else:
+        nanoseconds = 1e6 + (0.5 * n * n * (d + 20) if "SV" in kind else 30 * n * d * n_classes)
+    slowdown = 15 if procedure.engine == "sklearn" else 1
+    return 1e-3 + size * passes * slowdown * (nanoseconds + 2e4) * 1e-9

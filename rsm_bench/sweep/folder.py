@@ -1,0 +1,122 @@
+"""A results folder. Each study keeps its files under `studies/`; the latest is copied to the top."""
+
+import json
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import yaml
+from filelock import FileLock, Timeout
+
+from rsm_bench.data import Problem, portable_entries
+from rsm_bench.errors import UserError
+from rsm_bench.files import write_atomically
+from rsm_bench.results import top_folder
+from rsm_bench.sweep.config import Config, Study
+from rsm_bench.sweep.definitions import label_of
+from rsm_bench.sweep.fingerprint import code_version, digest, versions
+from rsm_bench.sweep.grid import Expander
+from rsm_bench.sweep.plan import DatasetPlan
+
+STUDY_FILES = (
+    "scores.csv", "config.yaml", "predictions.csv", "report.html", "figures", "tables",
+    "reproduction.html", "reproduction.md", "manifest.json",
+)  # fmt: skip
+_LOCATIONS = "units/locations.json"
+
+
+@contextmanager
+def claimed(folder: Path, say: Callable[[str], None]) -> Iterator[None]:
+    """Hold the folder for one run. A second run waits, then finds the first one's units."""
+    is_ours = (folder / "studies").is_dir()
+    if not is_ours and (taken := [name for name in STUDY_FILES if (folder / name).exists()]):
+        raise UserError(
+            f"{folder} holds a {taken[0]} that a run would replace. Choose another out=."
+        )
+    (folder / "studies").mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / "studies" / ".lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        say(f"Waiting for the other run in {folder}. To run at once, choose another out=.")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def saved_config(config: Config, expander: Expander, plans: list[DatasetPlan]) -> str:
+    """The study as YAML that stands alone: with its definitions, and without paths or secrets."""
+    values = config.model_dump(mode="json", include=set(Study.model_fields) - {"data_dir"})
+    values["data"] = portable_entries(config, [plan.dataset for plan in plans])
+    for grid in [values, *values["also"]]:
+        for axis in {"learner", "method"} & grid.keys():
+            names = grid[axis] if isinstance(grid[axis], list) else [grid[axis]]
+            grid[axis] = [label_of(name) for name in names]
+    for group, used in expander.definitions.used.items():
+        values[f"{group}s"] = {
+            name: {"description": own.description}
+            | own.model_dump(mode="json", exclude_defaults=True)
+            for name, own in sorted(used.items())
+        }
+    return yaml.safe_dump(values, sort_keys=False, default_flow_style=None, allow_unicode=True)
+
+
+def make_manifest(
+    config: Config,
+    saved: str,
+    command: str,
+    expander: Expander,
+    plans: list[DatasetPlan],
+    problems: list[Problem],
+) -> dict[str, Any]:
+    datasets = {plan.dataset.name: plan.description() for plan in plans}
+    hashes = {name: own["digest"] + own["folds_digest"] for name, own in datasets.items()}
+    return {
+        "id": digest(saved, hashes, expander.identities, code_version())[:12],
+        "name": config.name,
+        "command": command,
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "seed": config.seed,
+        "code": code_version(),
+        "versions": versions(),
+        "datasets": datasets,
+        "models": expander.identities,
+        "problems": [vars(problem) for problem in problems],
+    }
+
+
+def publish_latest(study: Path, folder: Path) -> None:
+    for name in STUDY_FILES:
+        source, target = study / name, folder / name
+        if source.is_file():
+            write_atomically(target, source.read_bytes())
+            continue
+        if target.is_dir():  # keep whatever the user put there
+            for earlier in (folder / "studies").glob(f"*/{name}/*"):
+                (target / earlier.name).unlink(missing_ok=True)
+        else:
+            target.unlink(missing_ok=True)
+        if source.is_dir():
+            shutil.copytree(source, target, dirs_exist_ok=True)
+
+
+def remember_locations(folder: Path, expander: Expander, plans: list[DatasetPlan]) -> None:
+    """Note, outside the saved config, where this machine has the study's files and code."""
+    known = locations(folder)
+    data = [plan.dataset.path.resolve().parent for plan in plans if plan.dataset.path]
+    for key, paths in ("data_dir", data), ("conf_dir", expander.definitions.code_folders):
+        known[key] = list(dict.fromkeys([*map(str, paths), *known.get(key, [])]))
+    write_atomically(folder / _LOCATIONS, json.dumps(known))
+
+
+def locations(folder: Path) -> dict[str, list[str]]:
+    try:
+        known = json.loads((top_folder(folder) / _LOCATIONS).read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return {key: [path for path in paths if Path(path).is_dir()] for key, paths in known.items()}

@@ -1,0 +1,60 @@
+"""Group units into jobs: those of one fold run together, to share its preparation."""
+
+import sys
+from dataclasses import dataclass
+
+import cloudpickle
+
+from rsm_bench.data import Split
+from rsm_bench.ensemble.design import Cell
+from rsm_bench.sweep.compute import Procedure
+from rsm_bench.sweep.plan import Unit
+
+
+@dataclass(frozen=True)
+class Order:
+    """What a worker is told: the units of one fold, without the table, which it gets once."""
+
+    split: Split
+    seed: int
+    classes: tuple[str, ...]
+    steps: list[tuple[Procedure, list[Cell]]]
+    keep_predictions: bool
+
+    def packed(self) -> bytes:
+        for name in {name for procedure, _ in self.steps for name in procedure.own_modules}:
+            if name in sys.modules:  # the user's own code travels with the order
+                cloudpickle.register_pickle_by_value(sys.modules[name])
+        return cloudpickle.dumps(self)
+
+
+def order_for(job: list[Unit], seed: int, keep_predictions: bool) -> Order:
+    steps = [(unit.procedure, _with_both_votes(unit)) for unit in job]
+    return Order(job[0].split, seed, job[0].dataset.classes, steps, keep_predictions)
+
+
+def _with_both_votes(unit: Unit) -> list[Cell]:
+    """Soft and hard votes come from one pass, so asking for the other later refits nothing."""
+    recipe = unit.procedure.recipe
+    if not recipe or recipe.searches or unit.dataset.task != "classification":
+        return unit.cells
+    rules = ["soft", "hard"] if hasattr(unit.procedure.estimator, "predict_proba") else ["hard"]
+    return sorted({*unit.cells, *((size, rule) for size, _ in unit.cells for rule in rules)})
+
+
+def make_jobs(units: list[Unit], n_workers: int, most_seconds: float) -> list[list[Unit]]:
+    """Longest first, and short enough that every worker has some and all finish together."""
+    limit = min(most_seconds, sum(unit.cost for unit in units) / (6 * n_workers))
+    groups: dict[tuple[int, str], list[Unit]] = {}
+    for unit in units:
+        groups.setdefault((id(unit.split), unit.procedure.learner_identity), []).append(unit)
+    jobs: list[list[Unit]] = []
+    for group in groups.values():
+        cost = limit
+        for unit in sorted(group, key=lambda unit: -unit.cost):
+            if cost + unit.cost > limit:
+                jobs.append([])
+                cost = 0.0
+            jobs[-1].append(unit)
+            cost += unit.cost
+    return sorted(jobs, key=lambda job: -sum(unit.cost for unit in job))

@@ -1,0 +1,156 @@
+"""Run a sweep: plan it, compute what is missing, and write and mirror the results."""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from rsm_bench.data import Problem, load_datasets
+from rsm_bench.errors import UserError
+from rsm_bench.results import Results, write_predictions_index, write_results
+from rsm_bench.sweep.background import BackgroundMirror
+from rsm_bench.sweep.config import Config
+from rsm_bench.sweep.executors import execute, n_workers
+from rsm_bench.sweep.folder import (
+    claimed,
+    make_manifest,
+    publish_latest,
+    remember_locations,
+    saved_config,
+)
+from rsm_bench.sweep.grid import Expander
+from rsm_bench.sweep.plan import DatasetPlan, make_plan
+from rsm_bench.sweep.store import Store
+from rsm_bench.terminal import duration, progress, say, show_table
+
+
+@dataclass(frozen=True)
+class Sweep:
+    config: Config
+    expander: Expander
+    plans: list[DatasetPlan]
+    problems: list[Problem]
+
+    @property
+    def store(self) -> Store:
+        return Store(Path(self.config.out), self.config.predictions)
+
+    def load_stored(self) -> None:
+        store = self.store
+        for plan in self.plans:
+            for unit in plan.units.values():
+                unit.outcome = store.load(unit)
+
+
+def prepare(config: Config, optional_data: bool = False) -> Sweep:
+    """Check the config, load its data and plan the work."""
+    expander = Expander(config)
+    datasets, problems = load_datasets(config, optional=optional_data)
+    for line in [*(own.describe() for own in datasets), *(own.message for own in problems)]:
+        say(line)
+    if not datasets:
+        raise UserError("No dataset could be loaded; the reasons are above.")
+    return Sweep(config, expander, make_plan(config, expander, datasets), problems)
+
+
+def dry_run(sweep: Sweep) -> None:
+    sweep.load_stored()
+    rows = []
+    for plan in sweep.plans:
+        missing = [unit.cost for unit in plan.units.values() if unit.outcome is None]
+        n_skipped = sum(own.procedure is None for own in plan.configurations)
+        rows.append(
+            [
+                plan.dataset.name,
+                len(plan.units),
+                len(plan.units) - len(missing),
+                n_skipped,
+                sum(missing),
+            ]
+        )
+    table = pd.DataFrame(
+        rows, columns=["dataset", "units", "stored", "skipped configurations", "core time"]
+    )
+    show_table(table.assign(**{"core time": table["core time"].map(duration)}))
+    workers, total, stored = n_workers(sweep.config), table["units"].sum(), table["stored"].sum()
+    say(
+        f"{total:,} work units: {stored:,} stored, {total - stored:,} to compute, "
+        f"roughly {duration(table['core time'].sum() / workers)} on {workers} worker(s)."
+    )
+
+
+def run(sweep: Sweep, command: str, analyse: Callable[[Results, Path], None]) -> Results:
+    """`analyse` may add a report to the study's folder before it is published and mirrored."""
+    config, plans, out = sweep.config, sweep.plans, Path(sweep.config.out)
+    with claimed(out, say), closing(BackgroundMirror(config.tracking, out)) as mirror:
+        saved = saved_config(config, sweep.expander, plans)
+        manifest = make_manifest(config, saved, command, sweep.expander, plans, sweep.problems)
+        remember_locations(out, sweep.expander, plans)
+        scores = _compute(sweep, manifest, mirror)
+        has_failures = scores["status"].isin(["failed", "timeout"]).any()
+        manifest["complete"] = not has_failures and all(own.optional for own in sweep.problems)
+        results, folder = Results(scores, manifest, saved), out / "studies" / manifest["id"]
+        write_results(results, folder)
+        if config.predictions:
+            write_predictions_index(_predictions_index(sweep), folder)
+        publish_latest(folder, out)  # now, so that the scores are there even if the report is cut
+        analyse(results, folder)
+        publish_latest(folder, out)
+        mirror.call("log_files", manifest, folder)
+        if error := mirror.finish():
+            say(
+                f"MLflow is not up to date ({error}). Catch up with: rsm-bench sync {out}", "yellow"
+            )
+    return results
+
+
+def _compute(sweep: Sweep, manifest: dict[str, Any], mirror: BackgroundMirror) -> pd.DataFrame:
+    sweep.load_stored()
+    store, plans = sweep.store, {plan.dataset.name: plan for plan in sweep.plans}
+    units = [unit for plan in plans.values() for unit in plan.units.values()]
+    missing = [unit for unit in units if unit.outcome is None]
+    say(
+        f"{len(units):,} work units: {len(units) - len(missing):,} stored, {len(missing):,} to compute."
+    )
+    n_left, scores = Counter(unit.dataset.name for unit in missing), {}
+
+    def finish(name: str) -> None:
+        scores[name] = plans[name].scores()
+        mirror.call("log_scores", manifest, scores[name])
+
+    for name in plans.keys() - n_left.keys():
+        finish(name)
+    with (
+        progress(len(missing), sum(unit.cost for unit in missing)) as advance,
+        closing(execute(missing, sweep.config, say)) as landings,
+    ):
+        for landing in landings:
+            advance(landing and landing[0].cost)
+            if landing:
+                unit, outcome = landing
+                if outcome.status == "ok":
+                    store.save(unit, outcome)
+                else:
+                    say(f"{outcome.status}: {unit}: {outcome.reason}", "red")
+                unit.outcome = outcome
+                n_left[unit.dataset.name] -= 1
+                if not n_left[unit.dataset.name]:
+                    finish(unit.dataset.name)
+    return pd.concat([scores[name] for name in plans], ignore_index=True)
+
+
+def _predictions_index(sweep: Sweep) -> pd.DataFrame:
+    store = sweep.store
+    return pd.DataFrame(
+        {"dataset": plan.dataset.name, **own.labels, "voting": rule, "L": size}
+        | {"repeat": split.repeat, "fold": split.fold, "file": store.predictions_file(unit)}
+        for plan in sweep.plans
+        for own in plan.configurations
+        for index, split in enumerate(plan.splits)
+        if (unit := plan.unit_of(own, index)) and unit.outcome and unit.outcome.status == "ok"
+        for size, rule in own.cells
+    )

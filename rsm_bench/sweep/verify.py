@@ -1,0 +1,130 @@
+"""Recompute stored scores from the saved config, and report every difference."""
+
+import random
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import yaml
+
+from rsm_bench.errors import UserError
+from rsm_bench.results import CELL, MEASURES, TIMES, Results, read_results
+from rsm_bench.sweep.config import Config, validated
+from rsm_bench.sweep.executors import execute
+from rsm_bench.sweep.fingerprint import code_version, versions
+from rsm_bench.sweep.folder import locations
+from rsm_bench.sweep.plan import DatasetPlan, Unit
+from rsm_bench.sweep.run import prepare
+from rsm_bench.terminal import progress, say, show_table
+
+_COMPARED = ["d", *(name for name in MEASURES if name not in TIMES)]
+
+
+def verify(folder: Path, sample: int | None, settings: dict[str, Any]) -> bool:
+    """Recompute `sample` units, or all. `settings` say where the data is and how to run."""
+    results = read_results(folder)
+    known = locations(folder)
+    for key in known.keys() & settings.keys():
+        given = settings.pop(key)
+        known[key] = [*(given if isinstance(given, list) else [given]), *known[key]]
+    config = validated(Config, yaml.safe_load(results.config) | known | settings)
+    sweep = prepare(config, optional_data=True)
+    stored = results.manifest["datasets"]
+    plans = [plan for plan in sweep.plans if plan.dataset.name in stored]
+    if absent := sorted(stored.keys() - {plan.dataset.name for plan in plans}):
+        say(f"Not checked, for want of data (give data_dir=FOLDER): {', '.join(absent)}", "yellow")
+    changed = [plan for plan in plans if not _same_data(plan, stored[plan.dataset.name])]
+    for plan in changed:
+        say(
+            f"{plan.dataset.name}: the data or the folds differ from those that were scored.", "red"
+        )
+    plans = [plan for plan in plans if plan not in changed]
+
+    units = _choose(plans, results.scores, sample)
+    if not units and not changed:
+        raise UserError(f"{folder} holds no finished scores on the data at hand.")
+    with (
+        progress(len(units), sum(unit.cost for unit in units)) as advance,
+        closing(execute(units, config, say)) as landings,
+    ):
+        for landing in landings:
+            advance(landing and landing[0].cost)
+            if landing:
+                landing[0].outcome = landing[1]
+    n_compared, differences = _compare(results, plans)
+    if len(differences):
+        show_table(differences.head(20))
+    summary = f"{len(units):,} work units, {n_compared:,} rows recomputed: {len(differences):,} differences."
+    say(summary, "red" if len(differences) else "green")
+    for change in _changes(results.manifest, sweep.expander.identities):
+        say(f"Changed since the run: {change}")
+    return not len(differences) and not changed
+
+
+def _same_data(plan: DatasetPlan, stored: dict[str, Any]) -> bool:
+    now = plan.description()
+    return all(now[key] == stored[key] for key in ("digest", "folds_digest"))
+
+
+def _choose(plans: list[DatasetPlan], scores: pd.DataFrame, sample: int | None) -> list[Unit]:
+    """Units that had finished, a new random sample each time, spread over the datasets."""
+    names = [name for name in CELL if name not in ("voting", "L")]
+    lost = scores[scores["status"].isin(["failed", "timeout"])]
+    unfinished, places = set(lost[names].itertuples(index=False, name=None)), {}
+    for plan in plans:
+        own = list(plan.units.values())
+        random.shuffle(own)
+        for place, unit in enumerate(own):
+            split = unit.split
+            if (
+                plan.dataset.name,
+                *unit.labels.values(),
+                split.repeat,
+                split.fold,
+            ) not in unfinished:
+                places[unit] = place + random.random()
+    return sorted(places, key=places.__getitem__)[:sample]
+
+
+def _compare(results: Results, plans: list[DatasetPlan]) -> tuple[int, pd.DataFrame]:
+    if not plans:
+        return 0, pd.DataFrame()
+    fresh = pd.concat([plan.scores() for plan in plans])
+    both = fresh[fresh["status"] != "skipped"].merge(
+        results.scores, "left", CELL, suffixes=("", "_stored")
+    )
+    # Published scores are rounded; others may differ in the last digits between processors.
+    decimals = results.manifest.get("decimals")
+    tolerance = 0.51 * 10.0**-decimals if decimals else 1e-9
+    found = []
+    for name in ["status", *_COMPARED]:
+        now, then = both[name], both[f"{name}_stored"]
+        if name == "status":
+            is_same = now == then
+        else:
+            is_same = np.isclose(
+                now.astype(float), then.astype(float), 1e-7, tolerance, equal_nan=True
+            )
+            is_same |= both["status"] != both["status_stored"]  # reported once, as the status
+        found.append(
+            both[CELL].assign(measure=name, stored=then.astype(object), now=now.astype(object))[
+                ~is_same
+            ]
+        )
+    return len(both), pd.concat(found)
+
+
+def _changes(manifest: dict[str, Any], identities: dict[str, str]) -> list[str]:
+    changes = [
+        f"{package} {then} -> {versions().get(package)}"
+        for package, then in manifest["versions"].items()
+        if versions().get(package) != then
+    ]
+    if manifest["code"] != code_version():
+        changes.append("the computing code or its libraries")
+    then = manifest["models"]
+    return changes + [
+        f"the code of {name}" for name, now in identities.items() if then.get(name, now) != now
+    ]

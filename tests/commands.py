@@ -1,0 +1,82 @@
+"""Call `rsm-bench` as a user does, in a process of its own."""
+
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+
+from rsm_bench.results import CELL, TIMES, read_results
+
+QUIET = "report=false tracking.enabled=false cv.folds=2"
+
+
+def start(line, **options):
+    return subprocess.Popen(
+        [sys.executable, "-m", "rsm_bench", *line.split()],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        **options,
+    )
+
+
+def finish(process, code=0):
+    try:
+        output = process.communicate(timeout=240)[0]
+    finally:
+        process.kill()
+    assert process.returncode == code, output
+    assert "Traceback" not in output, output
+    return output
+
+
+def call(line, code=0, **options):
+    return finish(start(line, **options), code)
+
+
+def scores(folder):
+    """The folder's scores, in a fixed order and without the times."""
+    return read_results(folder).scores.drop(columns=TIMES).sort_values(CELL, ignore_index=True)
+
+
+def assert_same_scores(first, second):
+    pd.testing.assert_frame_equal(scores(first), scores(second), check_exact=True)
+
+
+def stored_units(folder):
+    return sorted(Path(folder).glob("units/*/*.json"))
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.01)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def answers(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def write_learner(name, fit_body, folder=Path()):
+    """A user's own learner: a decision stump whose `fit` first runs `fit_body`."""
+    (folder / "conf/learner").mkdir(parents=True, exist_ok=True)
+    (folder / f"conf/learner/{name}.yaml").write_text(f"_target_: {name}_code.Own\nmax_depth: 1\n")
+    (folder / f"{name}_code.py").write_text(
+        "import os, time\n"
+        "from sklearn.tree import DecisionTreeClassifier\n"
+        "class Own(DecisionTreeClassifier):\n"
+        "    def fit(self, X, y, sample_weight=None):\n"
+        f"        {fit_body}\n"
+        "        return super().fit(X, y, sample_weight)\n"
+    )

@@ -1,0 +1,81 @@
+import pytest
+
+from rsm_bench.cli import main
+from rsm_bench.sweep.compose import configs
+from rsm_bench.sweep.run import prepare
+
+
+def plan_of(line):
+    return prepare(configs(line.split())[0]).plans[0]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("ratoi=0.5", "Did you mean 'ratio'"),
+        ("+typo=1", "Unknown key 'typo'"),
+        ("cv.fold=3", "cv.folds"),
+        ("learner=trea", "Did you mean 'tree'"),
+        ("method=boost", "boosting"),
+        ("experiment=none", "Unknown experiment"),
+        ("executor=ray", "dask, local, slurm"),
+        ("ratio=1.5", "(0, 1], half, sqrt or tuned"),
+        ("ratio=[]", "at least one value"),
+        ("d=0.5", "use ratio="),
+        ("d={low:5,high:2}", "low must not exceed high"),
+        ("d=5 ratio=0.5", "not both"),
+        ("L=0", "L=0"),
+        ("replace=2", "false, true, matched"),
+        ("voting=best", "soft, hard"),
+        ("n_jobs=0", "no worker"),
+        ("learner=knn params.knn.k=3", "n_neighbors"),
+        ("params.knn.n_neighbors=3", "Unknown owner of params"),
+        ("learner.max_depth=3", "params.NAME.max_depth"),
+        ("data=sonra", "sonar"),
+        ("data=[sonar", "Cannot read"),
+        ("L=range(1,2000) ratio=range(0.01,1,0.01)", "limit"),
+    ],
+)
+def test_bad_input_is_refused_before_any_work(line, message, here, capsys):
+    assert main(["run", *line.split()]) == 2
+    assert message in capsys.readouterr().err
+    assert not list(here.iterdir())
+
+
+def test_multirun_spelling_gives_the_same_config():
+    swept = configs(["learner=tree,knn", "ratio=range(0.1,0.35,0.1)", "L=5,5"])
+    assert swept == configs(["learner=[tree,knn]", "ratio=[0.1,0.2,0.3]", "L=5"])
+
+
+def test_sweeping_a_key_that_is_no_axis_gives_a_study_for_each_value():
+    first, second = configs(["seed=1,2", "out=runs"])
+    assert (first.seed, second.seed, second.out) == (1, 2, "runs/seed=2")
+
+
+def test_ratios_that_give_the_same_d_run_once():
+    plan = plan_of("data=wine method=rsm ratio=[0.47,0.5,half,0.75] cv.folds=2")
+    assert (len(plan.configurations), len(plan.units)) == (4, 2 * 2)
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        ("learner=svm voting=soft", "no predict_proba"),
+        ("learner=ridge", "no estimator for classification"),
+        ("d=14", "exceeds the 13 attributes"),
+        ("rows=500", "rows of a training fold"),
+        ("method=rase learner=lda", "two classes only"),
+        ("method=rase learner=tree", "takes the learners lda, knn"),
+        ("method=weighted_votes voting=median", "cannot weight"),
+        ("task=one_class ratio=tuned", "need labels"),
+    ],
+)
+def test_a_combination_that_makes_no_sense_is_skipped(line, reason):
+    scores = plan_of(f"data=wine method=rsm {line}").scores()
+    assert set(scores["status"]) == {"skipped"}
+    assert all(reason in own for own in scores["reason"])
+
+
+def test_the_command_line_names_every_choice(capsys):
+    assert main(["list"]) == 0
+    assert {"sonar", "cc18", "knn", "forest", "slurm"} <= set(capsys.readouterr().out.split())
