@@ -81,7 +81,7 @@ def write_report(
     boards = scoreboards(
         study, metric, posthoc=posthoc, alpha=alpha, rope=rope, ensemble_size=ensemble_size
     )
-    files, unfinished = _Files(), tables.unfinished(study)
+    files, causes = _Files(), tables.causes(study)
     page = render_page(
         "report.html",
         title=study.name,
@@ -90,8 +90,9 @@ def write_report(
         sections=[_section(board, files, len(study.tasks) > 1) for board in boards],
         unscored=[task for task in study.tasks if all(board.task != task for board in boards)],
         datasets=files.sheet("datasets", tables.datasets(study)),
-        unfinished=files.sheet("unfinished", unfinished),
-        statuses=unfinished.groupby("status")["cells"].sum().to_dict(),
+        unfinished=files.sheet("unfinished", tables.unfinished(study)),
+        causes=files.sheet("causes", causes),
+        statuses=causes.groupby("status")["cells"].sum().to_dict(),
         unloaded=files.sheet("unloaded", tables.unloaded(study)),
     )
     path = Path(out) / "report.html"

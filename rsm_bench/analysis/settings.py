@@ -90,7 +90,7 @@ def contender_name(method: str, learner: str, *details: str) -> str:
     title = method_name(method)
     if learner.partition("(")[0] == method:
         title += learner.removeprefix(method)
-    elif (method, learner) not in (("forest", "tree"), ("extra_trees", "tree")):
+    elif (method, learner) not in (("forest", "tree"), ("extra_trees", "extra_tree")):
         details = (learner, *details)
     return f"{title} ({', '.join(details)})" if details else title
 

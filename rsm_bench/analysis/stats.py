@@ -158,6 +158,7 @@ class Comparison:
     ties: int
     losses: int
     alpha: float
+    rope: float
     test: SignedRank = SignedRank(np.nan, np.nan, np.nan)  # noqa: RUF009
     posterior: Posterior = Posterior(np.nan, np.nan, np.nan)  # noqa: RUF009
     p_adjusted: float = np.nan
@@ -165,7 +166,8 @@ class Comparison:
     @property
     def verdict(self) -> str:
         """better, worse, slightly better, slightly worse, equivalent, or not enough evidence."""
-        equivalent = self.posterior.equivalent >= 1 - self.alpha
+        inside = -self.rope <= self.low and self.high <= self.rope
+        equivalent = inside and self.posterior.equivalent >= 1 - self.alpha
         ranks_agree_with_mean = (self.test.r_plus - self.test.r_minus) * self.mean > 0
         if self.p_adjusted < self.alpha and ranks_agree_with_mean:
             return ("slightly " if equivalent else "") + ("better" if self.mean > 0 else "worse")
@@ -184,6 +186,7 @@ def compare(differences: ArrayLike, alpha: float = 0.05, rope: float = 1.0) -> C
         ties=int((sample == 0).sum()),
         losses=int((sample < 0).sum()),
         alpha=alpha,
+        rope=rope,
     )
     if len(sample) < MIN_DATASETS:
         return described

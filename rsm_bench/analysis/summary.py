@@ -32,6 +32,7 @@ def summary_table(study: Study, metric: str | None = None) -> pd.DataFrame:
         parts += [row | {"task": board.task, "metric": board.metric.name} for row in rows]
     columns = ["task", *_COLUMNS] if len(study.tasks) > 1 else _COLUMNS
     table = pd.DataFrame(parts, columns=columns).astype({"L": "Int64", "voting": "str"})
+    table["score"] = [float(f"{score:.4g}") for score in table["score"]]
     return table.fillna({"voting": ""}).round({"rank": 2, "seconds": 4})
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rsm_bench.analysis import lineup
-from rsm_bench.analysis.findings import Answer
+from rsm_bench.analysis.findings import Answer, listed
 from rsm_bench.analysis.lineup import Field
 from rsm_bench.analysis.questions import answers
 from rsm_bench.analysis.ranks import mean_ranks
@@ -144,6 +144,13 @@ def unfinished(study: Study) -> pd.DataFrame:
     ]
     table = pd.DataFrame(rows, columns=[*cause, *spanned, "cells"])
     return table.sort_values(["status", "dataset"], kind="stable", ignore_index=True)
+
+
+def causes(study: Study) -> pd.DataFrame:
+    """Why cells have no score: one row for each status and reason."""
+    grouped = unfinished(study).groupby(["status", "reason"])
+    names = grouped[["method", "learner", "dataset"]].agg(lambda names: listed(names.unique(), 3))
+    return names.assign(cells=grouped["cells"].sum()).reset_index()
 
 
 def _missing_folds(scores: pd.DataFrame) -> pd.DataFrame:

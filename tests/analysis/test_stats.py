@@ -110,6 +110,7 @@ def test_rank_correlation_matches_scipy():
         (np.linspace(-0.3, 0.3, 10), "equivalent"),
         (np.linspace(-9, 9, 10), "not enough evidence"),
         ([20, 21, 22, 23, 24], "not enough evidence"),
+        ([-0.1, 0.1] * 10 + [-30], "not enough evidence"),
         ([2] * 19 + [-90], "not enough evidence"),
     ],
 )

@@ -31,7 +31,8 @@ class _Plot:
         units = board.by_family(self.points)
         self.means = units.mean()
         # How hard a dataset is shifts all lines alike, so the bands leave that out.
-        self.centred = units.sub(units.mean(axis=1), axis=0) + self.means.mean()
+        levels = units.median(axis=1)
+        self.centred = units.sub(levels - levels.mean(), axis=0)
 
     def kept(self, settings: list[Setting]) -> list[Setting]:
         return [setting for setting in settings if repr(setting) in self.points]
