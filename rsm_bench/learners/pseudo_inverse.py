@@ -24,7 +24,7 @@ _NOISE = 1e-12
 _WIDTH = 2 * LANES
 
 
-@inlined
+@kernel
 def padded(n_rows: int, size: int) -> np.ndarray:
     """Zeros, with rows of at least `size` that hold a whole number of vector pairs."""
     return np.zeros((n_rows, (size + _WIDTH - 1) // _WIDTH * _WIDTH))

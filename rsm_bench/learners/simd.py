@@ -23,8 +23,10 @@ Pointer = Any
 Lanes = Any
 
 kernel: Callable[..., Any] = njit(cache=True, nogil=True, error_model="numpy")
+# These two allocate nothing, so they can do without reference counts, which threads fight over.
+lean_kernel: Callable[..., Any] = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 inlined: Callable[..., Any] = njit(
-    error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
+    error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False
 )
 
 _INT = ir.IntType(32)
@@ -42,6 +44,7 @@ _ARITHMETIC = {
     operator.mul: "mul",
     operator.truediv: "div",
     operator.and_: "and_",
+    operator.or_: "or_",
 }
 
 
@@ -145,6 +148,13 @@ def advance(context: Any, builder: Any, signature: Any, pointer: Any, offset: An
     return builder.gep(pointer, [offset])
 
 
+@_primitive(lambda index: types.int64)
+def successor(context: Any, builder: Any, signature: Any, index: Any) -> Any:
+    """index + 1, hidden from LLVM, which would unroll a short loop into mispredicted branches."""
+    following = builder.add(index, index.type(1))
+    return builder.asm(ir.FunctionType(index.type, [index.type]), "", "=r,0", [following], False)
+
+
 @_primitive(lambda pointer, offset: Vector(pointer.dtype))
 def load(context: Any, builder: Any, signature: Any, pointer: Any, offset: Any) -> Any:
     vector = context.get_value_type(signature.return_type)
@@ -175,6 +185,12 @@ def count_from(context: Any, builder: Any, signature: Any, first: Any) -> Any:
     """first, first + 1, ..., first + 15."""
     start = _as_vector(context, builder, first, signature.args[0], signature.return_type)
     return builder.add(start, start.type(list(range(LANES))))
+
+
+@_primitive(lambda bits: Vector(types.boolean))
+def lanes_of(context: Any, builder: Any, signature: Any, bits: Any) -> Any:
+    """The mask whose lane i is bit i; the inverse of `set_lanes`."""
+    return builder.bitcast(builder.trunc(bits, ir.IntType(LANES)), ir.VectorType(ir.IntType(1), LANES))
 
 
 @_primitive(lambda mask, yes, no: _common(yes, no))
@@ -241,7 +257,8 @@ def _reduction(operation: Any) -> Any:
     return reduce
 
 
-smallest, largest, lane_sum = map(_reduction, (operator.lt, operator.gt, operator.add))
+smallest, largest = _reduction(operator.lt), _reduction(operator.gt)
+lane_sum, lane_union = _reduction(operator.add), _reduction(operator.or_)
 
 
 @inlined

@@ -4,8 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rsm_bench.learners.simd import LANES, Pointer, address, advance, inlined, kernel
+from rsm_bench.learners.simd import (
+    LANES, Pointer, address, advance, broadcast, higher_of, inlined, kernel, lane_union, largest,
+    lean_kernel, load, lower_of, smallest, store, successor, zeros_for,
+)
 from rsm_bench.learners.streams import below, uniform
+from rsm_bench.learners.tree_bundles import Bundles
 from rsm_bench.learners.tree_splits import (
     ENTROPY,
     SQUARED_ERROR,
@@ -73,7 +77,7 @@ class Workspace(NamedTuple):
             nodes=np.empty(2 * n_rows, NODE),
             extents=np.empty(2 * n_rows, _EXTENT),
             entries=np.empty(n_rows, ENTRY),
-            rows=np.empty((5, room), np.int32),
+            rows=np.zeros((5, room), np.int32),
             spans=np.empty((3, n_channels), np.int64),
             totals=np.empty(n_channels),
             mass=np.ones(3 * n_rows, mass),
@@ -149,17 +153,31 @@ def _class_score_range(node: Node, totals: Pointer) -> tuple[float, float]:
 @inlined
 def _gather(source: Pointer, rows: Pointer, size: int, target: Pointer) -> tuple[Any, Any]:
     """Copy the node's entries of a column, and return the lowest and the highest."""
-    low = high = source[rows[0]]
-    for i in range(size):
-        value = source[rows[i]]
-        target[i] = value
-        low, high = min(low, value), max(high, value)
-    return low, high
+    i = 0
+    while i < size:  # `rows` is readable past its end
+        for step in range(4):
+            target[i + step] = source[rows[i + step]]
+        i = successor(i + 3)
+    low = high = broadcast(target[0])
+    store(target, size, low)
+    i = 0
+    while i < size:
+        low, high = lower_of(load(target, i), low), higher_of(load(target, i), high)
+        i = successor(i + LANES - 1)
+    return smallest(low), largest(high)
+
+
+@inlined
+def _varying_bits(keys: Pointer, size: int) -> int:
+    ones = zeros = zeros_for(keys)
+    for i in range(0, size, LANES):
+        ones, zeros = ones | load(keys, i), zeros | (-1 - load(keys, i))
+    return lane_union(ones) & lane_union(zeros)
 
 
 @inlined
 def _partition(
-    rows: Pointer, size: int, keys: Pointer, key: int, values: Pointer, spare: Pointer
+    rows: Pointer, size: int, keys: Pointer, key: int, values: Pointer, spare: Pointer, level: Pointer
 ) -> tuple[int, float]:
     """Move rows up to `key` to the front, in order. Returns their number and the midpoint."""
     n_left = n_right = 0
@@ -167,18 +185,19 @@ def _partition(
         rows[n_left] = spare[n_right] = rows[i]
         n_left += keys[i] <= key
         n_right += keys[i] > key
-    highest, lowest = values[rows[0]], values[spare[0]]
-    for i in range(n_left):
-        highest = max(highest, values[rows[i]])
-    for i in range(n_right):
+    for i in range(0, n_right - LANES + 1, LANES):
+        store(rows, n_left + i, load(spare, i))
+    for i in range(n_right - n_right % LANES, n_right):
         rows[n_left + i] = spare[i]
-        lowest = min(lowest, values[spare[i]])
+    _, highest = _gather(values, rows, n_left, level)
+    lowest, _ = _gather(values, advance(rows, n_left), n_right, level)
     return n_left, highest / 2.0 + lowest / 2.0
 
 
 @inlined
 def _search(
     data: Columns,
+    bundles: Bundles,
     rules: Rules,
     node: Node,
     rows: Pointer,
@@ -211,7 +230,10 @@ def _search(
         column = columns[place]
         values = advance(address(data.values), column * n_rows)
         cut = 0.0
-        if rules.random_thresholds:
+        if column < 0:
+            _gather(advance(address(bundles.keys), (-1 - column) * n_rows), rows, size, keys)
+            low, high = 0, _varying_bits(keys, size)
+        elif rules.random_thresholds:
             lowest, highest = _gather(values, rows, size, scratch.level)
             stream, share = uniform(stream)
             cut = lowest + share * (np.float64(highest) - lowest)
@@ -230,16 +252,20 @@ def _search(
             continue
         columns[place], columns[n_tried] = columns[n_tried], column
         n_tried += 1
-        best, key = best_threshold(keys, low, high, best, node, channels, scratch)
+        best, key = best_threshold(keys, low, high, column < 0, best, node, channels, scratch)
         if key >= 0:
             best_column, best_key, best_cut = column, key, cut
             keys, best_keys = best_keys, keys
             if best >= ceiling:
                 break
-    if best_column < 0:
+    if best_key < 0:
         return stream, n_varying, best, 0, 0, 0.0
+    if best_column < 0:
+        for i in range(0, size, LANES):
+            store(best_keys, i, load(best_keys, i) & (1 << best_key))
+        best_column, best_key = bundles.columns[-1 - best_column, best_key], 0
     values = advance(address(data.values), best_column * n_rows)
-    n_left, midpoint = _partition(rows, size, best_keys, best_key, values, keys)
+    n_left, midpoint = _partition(rows, size, best_keys, best_key, values, keys, scratch.level)
     threshold = best_cut if rules.random_thresholds else midpoint
     return stream, n_varying, best, best_column, n_left, threshold
 
@@ -281,9 +307,10 @@ def _write_leaves(data: Columns, weights: Pointer, work: Workspace, n_nodes: int
     return n_entries
 
 
-@kernel
+@lean_kernel
 def grow(
     data: Columns,
+    bundles: Bundles,
     rules: Rules,
     subspace: np.ndarray,
     row_weights: np.ndarray,
@@ -361,7 +388,7 @@ def grow(
             _whole_node_channel(channels, node.n_channels - 1, size, 2 * n_rows, size)
 
         stream, extent.n_varying, score, column, n_left, threshold = _search(
-            data, rules, node, rows, address(subspace), len(subspace), np.int64(extent.n_varying),
+            data, bundles, rules, node, rows, address(subspace), len(subspace), np.int64(extent.n_varying),
             ceiling, stream, channels, scratch, keys, other_keys,
         )  # fmt: skip
         gain = max(score - unsplit, 0.0) / root_weight

@@ -21,6 +21,7 @@ from rsm_bench.learners.simd import (
     count_from,
     inlined,
     largest,
+    lanes_of,
     last_lane,
     load,
     multiply_add,
@@ -28,6 +29,7 @@ from rsm_bench.learners.simd import (
     set_lanes,
     smallest,
     store,
+    successor,
     to_float,
     where,
     x_log_x,
@@ -69,7 +71,7 @@ class Scratch(NamedTuple):
 
 
 def histogram_size(n_rows: int, n_channels: int) -> int:
-    return 4 * n_rows + (n_rows + 2 * LANES) * n_channels
+    return 4 * n_rows + (n_rows + 3 * LANES) * n_channels
 
 
 @inlined
@@ -127,12 +129,21 @@ def needs_compacting(node: Node, span: int) -> bool:
 
 
 @inlined
-def _mass_by_comparing(keys: Pointer, channels: Channels, channel: int, thresholds: Lanes) -> Lanes:
+def _mass_by_comparing(
+    keys: Pointer, channels: Channels, channel: int, thresholds: Lanes, is_bundle: bool
+) -> Lanes:
     mass = advance(channels.mass, channels.offset[channel])
-    left = zeros_for(mass)
-    for i in range(channels.first[channel], channels.last[channel]):
-        left = where(thresholds >= keys[i], left + mass[i], left)
-    return left
+    i, last = channels.first[channel], channels.last[channel]
+    left = other = zeros_for(mass)
+    if is_bundle:  # here the mass above the thresholds, which scores the same
+        while i < last:
+            left, other = other, where(lanes_of(keys[i]), left + mass[i], left)
+            i = successor(i)
+    else:
+        while i < last:  # two sums in turn, so that neither waits for its last addition
+            left, other = other, where(thresholds >= keys[i], left + mass[i], left)
+            i = successor(i)
+    return left + other
 
 
 @inlined
@@ -144,42 +155,61 @@ def _mass_from_histogram(scratch: Scratch, channel: int, place: int) -> Lanes:
 
 
 @inlined
+def _fill_histogram(
+    keys: Pointer, low: int, stride: int, node: Node, channels: Channels, scratch: Scratch
+) -> None:
+    """Bins start fifteen below `low`, and the rows at `low` are spread over those.
+
+    In a sparse column most rows are there, and each would wait for the one before it.
+    """
+    for i in range(0, node.size, LANES):
+        own = load(keys, i)
+        store(keys, i, where(own == low, count_from(low - LANES + 1), own))
+    for channel in range(node.n_channels):
+        bins = advance(scratch.histogram, channel * stride - low + LANES - 1)
+        mass = advance(channels.mass, channels.offset[channel])
+        scratch.carry[channel], i, last = 0, channels.first[channel], channels.last[channel]
+        while i < last:
+            bins[keys[i]] += mass[i]
+            i = successor(i)
+
+
+@inlined
 def best_threshold(
     keys: Pointer,
     low: int,
     high: int,
+    is_bundle: bool,
     to_beat: float,
     node: Node,
     channels: Channels,
     scratch: Scratch,
 ) -> tuple[float, Any]:
-    """The best score above `to_beat` and its lowest threshold key; the key is -1 if none is."""
-    span = high - low
-    own_keys = node.size <= _SMALL_NODE and span > node.size
-    by_histogram = node.size > _SMALL_NODE and span > LANES
-    n_thresholds = node.size if own_keys else span + by_histogram
-    stride = (n_thresholds + LANES - 1) // LANES * LANES
-    if by_histogram:
-        for channel in range(node.n_channels):
-            bins = advance(scratch.histogram, channel * stride - low)
-            mass = advance(channels.mass, channels.offset[channel])
-            scratch.carry[channel] = 0
-            for i in range(channels.first[channel], channels.last[channel]):
-                bins[keys[i]] += mass[i]
+    """The best score above `to_beat` and its lowest threshold key; the key is -1 if none is.
 
-    best_key = -1
-    for block in range(0, n_thresholds, LANES):
+    For a bundle, `high` has the bits that vary in the node, and the key returned is a bit's place.
+    """
+    span = 1 if is_bundle else high - low
+    own_keys = node.size <= _SMALL_NODE and span > node.size
+    by_histogram = node.size > _SMALL_NODE and span > 2 * LANES
+    n_thresholds = node.size if own_keys else span + LANES * by_histogram
+    stride, first = (n_thresholds + LANES - 1) // LANES * LANES, low - (LANES - 1) * by_histogram
+    if by_histogram:
+        _fill_histogram(keys, low, stride, node, channels, scratch)
+
+    best_key, block = -1, 0
+    while block < n_thresholds:
         if own_keys:
             thresholds = where(count_from(block) < node.size, load(keys, block), high)
         else:
-            thresholds = count_from(low + block)
-        allowed = thresholds < high
+            thresholds = count_from(first + block)
+        allowed = lanes_of(high) if is_bundle else (thresholds >= low) & (thresholds < high)
         left_weight = left_sum = right_sum = broadcast(0.0)
         for channel in range(node.n_channels):
             if by_histogram:
                 left = to_float(_mass_from_histogram(scratch, channel, channel * stride + block))
             else:
-                left = to_float(_mass_by_comparing(keys, channels, channel, thresholds))
+                left = to_float(_mass_by_comparing(keys, channels, channel, thresholds, is_bundle))
             right = channels.total[channel] - left
             if channel < node.n_scored:
                 left_weight += left
@@ -206,7 +236,8 @@ def best_threshold(
         if set_lanes(allowed):
             scores = where(allowed, scores, -np.inf)
             score = largest(scores)
-            key = smallest(where(scores == score, thresholds, high))
+            key = smallest(where(scores == score, thresholds, high + LANES))
             if score > to_beat or key < best_key:
                 to_beat, best_key = score, key
+        block += LANES
     return to_beat, best_key

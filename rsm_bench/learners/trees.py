@@ -18,6 +18,7 @@ from rsm_bench.learners.base import (
     only_changes,
 )
 from rsm_bench.learners.simd import kernel
+from rsm_bench.learners.tree_bundles import MOST_THRESHOLDS, Bundles, bundle
 from rsm_bench.learners.tree_growth import Columns, Rules, Workspace, grow, walk
 from rsm_bench.learners.tree_splits import ENTROPY, GINI, SQUARED_ERROR, TIE_GAP
 
@@ -33,6 +34,7 @@ _SETTINGS = {
     "criterion", "splitter", "max_depth", "max_features", "max_leaf_nodes", "min_samples_leaf",
     "min_samples_split", "min_impurity_decrease", "random_state",
 }  # fmt: skip
+_NO_BUNDLES = Bundles(np.empty((0, 0), np.int32), np.empty((0, 0), np.int64))
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
@@ -88,6 +90,7 @@ class Trees(Learner):
                 _rank(values[block], np.argsort(values[block]), ranks[block], crowded[block])
         classes = np.zeros(len(y), np.int32) if is_regression else y[self._order].astype(np.int32)
         targets = y.astype(np.float64) if is_regression else np.empty(0)
+        self._n_thresholds = np.where(crowded, len(y) + MOST_THRESHOLDS, ranks.max(axis=1))
         self._columns = Columns(values, ranks, crowded, classes, targets)
         # Whole-number weights are summed exactly, and twice as many at a time.
         whole = training.weights is None and not is_regression
@@ -95,7 +98,9 @@ class Trees(Learner):
         self._weights = weights[self._order].astype(np.int32 if whole else np.float64)
 
     def fit(self, members: Members) -> FittedTrees:
-        if self.estimator.splitter == "best" and self.estimator.max_features is None:
+        tries_all = self.estimator.splitter == "best" and self.estimator.max_features in (None, 1.0)
+        tries_all &= not is_count(self.estimator.max_features)  # 1 is one feature
+        if tries_all:
             members, _ = members.distinct()
         weights = self._weights
         work = Workspace.for_size(len(weights), self.training.n_outputs, weights.dtype)
@@ -107,8 +112,11 @@ class Trees(Learner):
                 n_rows = int(np.count_nonzero(members.counts[index]))
             subspace = members.columns_of(index).copy()
             rules = self._rules(len(subspace), n_rows)
-            n_nodes, n_entries = grow(self._columns, rules, subspace, weights, seed, work)
-            trees.append((work.nodes[:n_nodes].copy(), work.entries[:n_entries].copy()))
+            bundles = _NO_BUNDLES
+            if tries_all:
+                subspace, bundles = bundle(self._columns.ranks, self._n_thresholds, subspace, seed)
+            n_nodes, n_entries = grow(self._columns, bundles, rules, subspace, weights, seed, work)
+            trees.append((_copied(work.nodes[:n_nodes]), _copied(work.entries[:n_entries])))
         return FittedTrees(trees, self.training.n_outputs)
 
     def _rules(self, n_columns: int, n_rows: int) -> Rules:
@@ -138,6 +146,10 @@ def features_per_split(setting: Any, n_columns: int) -> int:
     if isinstance(setting, str):
         return max(1, int({"sqrt": math.sqrt, "log2": math.log2}[setting](n_columns)))
     return int(setting) if is_count(setting) else max(1, int(setting * n_columns))
+
+
+def _copied(records: np.ndarray) -> np.ndarray:
+    return records.view(np.uint8).copy().view(records.dtype)  # NumPy would copy field by field
 
 
 def _is_share(value: Any) -> bool:
