@@ -49,7 +49,8 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--dry-run", action="store_true", help="show the work and a rough time")
     add(
         "report", "write the report of one or more results folders or MLflow runs", "DIR|runs:/ID",
-        "Settings: out=DIR metric=NAME posthoc=wilcoxon|nemenyi alpha=0.05 rope=1 L=100 tracking.uri=URI",
+        "Settings: out=DIR metric=NAME posthoc=wilcoxon|nemenyi alpha=0.05 rope=1 L=100\n"
+        "tracking.uri=URI",
     )  # fmt: skip
     verify = add(
         "verify", "recompute stored scores and compare", "DIR", "Settings: data_dir=DIR n_jobs=N"

@@ -28,6 +28,7 @@ METRICS = {
 LOWER_IS_BETTER = {"log_loss", "rmse", "mae"}
 IN_TARGET_UNITS = {"rmse", "mae"}
 DIAGNOSTICS = [
+    "second_score",  # the task's first metric on the rows that `cv.second` names
     "member_score",  # the members' mean on the task's first metric
     "agreement",
     "kappa",

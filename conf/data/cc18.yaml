@@ -1,3 +1,4 @@
+description: The 72 tasks of OpenML-CC18
 # @package _global_
 # OpenML-CC18 (suite 99; Bischl et al. 2021), pinned by task id.
 data:

@@ -1,3 +1,4 @@
+description: The 15 bundled sets
 # @package _global_
 # The UCI sets of the random subspace and random forest papers. All are bundled.
 data:

@@ -28,7 +28,8 @@ class Scoreboard:
     posthoc : "wilcoxon" (with Holm's correction) or "nemenyi".
     alpha : the level of the tests; intervals cover 1 - alpha.
     rope : the region of practical equivalence, in points to either side of zero.
-    ensemble_size : the L of the headlines; by default the largest that the methods share.
+    ensemble_size : the L of the headlines; by default the study's `headline_L`, or else the
+        largest that the methods share.
     """
 
     def __init__(
@@ -44,7 +45,8 @@ class Scoreboard:
     ) -> None:
         _check_options(study, posthoc, alpha, rope, ensemble_size)
         self.posthoc, self.alpha, self.rope = posthoc, alpha, rope
-        self.ensemble_size = ensemble_size
+        stated = (part.manifest.get("headline_L") for part in study.parts)
+        self.ensemble_size = ensemble_size or next(filter(None, stated), None)
         self.study = study
         self.task = _choose_task(study, metric, task)
         self.metric = Metric(metric or METRICS[self.task][0])

@@ -60,6 +60,9 @@ class CrossValidation(Strict):
     standard: bool = Field(
         default=False, description="Use a set's standard train/test split where it has one."
     )
+    second: Literal["training", "out_of_bag", "validation"] | None = Field(
+        default=None, description="Further rows to score, as the column second_score."
+    )
 
 
 class OpenMLSettings(Strict):

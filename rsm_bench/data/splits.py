@@ -28,11 +28,14 @@ class Split:
     fold: int
     train: np.ndarray
     test: np.ndarray
+    second: str | None = None  # see CrossValidation
+    validation: np.ndarray | None = None
 
     @cached_property
     def digest(self) -> str:
         digest = hashlib.sha256(f"{self.repeat} {self.fold} {len(self.train)}".encode())
         digest.update(np.concatenate([self.train, self.test]).astype("<i8").data)
+        digest.update((self.second or "").encode())
         return digest.hexdigest()
 
 
@@ -58,7 +61,11 @@ def iterate_splits(dataset: Dataset, settings: DataSettings) -> Iterator[Split]:
             train = _subsample(train, strata[train], protocol.train_size, random)
         if len(train) < MIN_TRAINING_ROWS:
             raise TooFewRows(f"A training fold would hold fewer than {MIN_TRAINING_ROWS} rows.")
-        yield Split(repeat, fold, train, test)
+        validation = None
+        if cv.second == "validation":  # half of the held-out rows
+            order = np.random.RandomState([settings.seed, repeat, fold, 1]).permutation(test)
+            validation, test = np.sort(order[: len(test) // 2]), np.sort(order[len(test) // 2 :])
+        yield Split(repeat, fold, train, test, cv.second, validation)
 
 
 def _own(

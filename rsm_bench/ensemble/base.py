@@ -42,6 +42,7 @@ class BaseEnsemble(BaseEstimator):
     n_jobs: int | None
     random_state: Any
     voting_: str
+    engine_: str
     member_weights_: np.ndarray
     _batches: list[Any]
 
@@ -99,9 +100,8 @@ class BaseEnsemble(BaseEstimator):
         n_threads = effective_n_jobs(self.n_jobs)
         return Workbench(estimator, training, self._encoder.bounds, n_threads=n_threads, **settings)
 
-    def _outputs(self, queries: Queries) -> Iterator[tuple[slice, np.ndarray]]:
+    def _outputs(self, queries: Queries, n_threads: int = 1) -> Iterator[tuple[slice, np.ndarray]]:
         """The members' outputs, in order, a few members at a time."""
-        n_threads = effective_n_jobs(self.n_jobs) if queries.n_rows >= 32 else 1
         step = members_per_batch(len(getattr(self, "classes_", [0])), queries.n_rows)
         firsts = np.cumsum([0, *map(len, self._batches)])
 
@@ -122,8 +122,19 @@ class BaseEnsemble(BaseEstimator):
         return Queries(self._encoder.transform(self._matrix(X, fitting=False)))
 
     def _combined(self, queries: Queries) -> np.ndarray:
+        n_threads = min(effective_n_jobs(self.n_jobs), 1 + queries.n_rows // 32)
+        if self.engine_ in ("knn", "sklearn"):  # each call has a cost, such as building a tree
+            return self._tally(queries, n_threads)
+        n_threads = min(n_threads, 1 + queries.n_rows // 512)
+        if n_threads == 1:
+            return self._tally(queries)
+        blocks = spans([queries.n_rows], -(-queries.n_rows // n_threads))
+        parts = (Queries(queries.X[start:stop]) for start, stop in blocks)
+        return np.concatenate(list(in_threads(self._tally, parts, n_threads)), axis=-1)
+
+    def _tally(self, queries: Queries, n_threads: int = 1) -> np.ndarray:
         tally = Tally(self._task, [self.voting_])
-        for place, outputs in self._outputs(queries):
+        for place, outputs in self._outputs(queries, n_threads):
             tally.add(outputs, self.member_weights_[place])
         return tally.result(self.voting_)
 
@@ -177,9 +188,7 @@ class BaseSubspaceEnsemble(BaseEnsemble):
     @property
     def rows_(self) -> list[np.ndarray]:
         """For each member, the training rows it drew, repeats included."""
-        counts = self._draw.members(self._members).counts
-        if counts is None:
-            return [np.sort(self._order)] * len(self._members)
+        counts = self._draw.row_counts(self._members)
         return [np.sort(np.repeat(self._order, own)) for own in counts]
 
     @property

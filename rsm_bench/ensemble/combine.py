@@ -121,3 +121,29 @@ class Tally:
         elif rule == "median":  # every class's median can be zero
             combined = np.where(combined.any(axis=0), combined, self._totals["mean"])
         return combined / combined.sum(axis=0)
+
+
+class OutOfBag:
+    """Running totals for the training rows, each over the members that did not draw it."""
+
+    RULES = ("soft", "hard", "mean")
+
+    def __init__(self, rule: str, n_outputs: int, n_rows: int) -> None:
+        if rule not in self.RULES:
+            raise UserError(f"Out-of-bag scores need a mean or a majority, not the {rule} rule.")
+        self._rule, self._totals, self._weights = (
+            rule,
+            np.zeros((n_outputs, n_rows)),
+            np.zeros(n_rows),
+        )
+
+    def add(self, outputs: np.ndarray, weights: np.ndarray, counts: np.ndarray) -> None:
+        if self._rule == "hard":
+            outputs = top_classes(outputs)[:, None] == np.arange(len(self._totals))[:, None]
+        for own, shares in zip(outputs, (counts == 0) * weights[:, None], strict=True):
+            self._totals += own * shares
+            self._weights += shares
+
+    def result(self) -> np.ndarray:
+        """Shaped (outputs, rows), and NaN for a row that every member drew."""
+        return self._totals / np.where(self._weights > 0, self._weights, np.nan)

@@ -188,7 +188,7 @@ def _evidence(losses: np.ndarray, chance: np.ndarray, bench: Workbench) -> np.nd
 
 
 def univariate_weights(bench: Workbench) -> np.ndarray:
-    """Each attribute's strongest correlation with the target (for classes, the correlation ratio)."""
+    """Each attribute's best correlation with the target; for classes, the correlation ratio."""
     training, shares = bench.training, _row_weights(bench) / _row_weights(bench).sum()
     pooled = replace(training, y=np.zeros(len(shares), np.int64), classes=None, weights=shares)
     _, centre, variance = class_moments(pooled)

@@ -1,6 +1,6 @@
 """The random subspace method for one-class classification and outlier detection."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.neighbors import LocalOutlierFactor
@@ -10,7 +10,7 @@ from rsm_bench.ensemble.base import BaseSubspaceEnsemble
 from rsm_bench.ensemble.combine import Tally, resolve_rule
 from rsm_bench.ensemble.inputs import checked_learner
 from rsm_bench.errors import UserError
-from rsm_bench.learners.base import Queries, is_amount
+from rsm_bench.learners.base import Queries, Task, is_amount
 from rsm_bench.learners.one_class import ThresholdedDetector
 
 
@@ -35,7 +35,7 @@ class RandomSubspaceDetector(ThresholdedDetector, BaseSubspaceEnsemble):
     The other parameters, and the attributes, are those of `RandomSubspaceClassifier`.
     """
 
-    _task = "detection"
+    _task: ClassVar[Task] = "detection"
 
     def __init__(
         self,

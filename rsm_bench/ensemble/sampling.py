@@ -101,8 +101,8 @@ class Draw:
         available = self.n_attributes if self._weights is None else np.count_nonzero(self._weights)
         if not plan.replace and max(self._d) > available:
             raise UserError(
-                f"Members cannot draw {max(self._d)} of {available} feature(s) without replacement. "
-                "Lower max_features or set replace=True."
+                f"Members cannot draw {max(self._d)} of {available} feature(s) without "
+                "replacement. Lower max_features or set replace=True."
             )
         if not plan.bootstrap and max(self._n) > n_rows:
             raise UserError(
@@ -159,13 +159,13 @@ class Draw:
             starts = np.concatenate([[0], np.cumsum(widths)])
             columns = np.repeat(self._bounds[columns] - starts[:-1], widths) + np.arange(starts[-1])
             bounds = starts[bounds]
-        counts = None
-        if self.samples_rows:
-            sizes = self._sizes(self._n, _ROW_COUNT, members)
-            counts = _row_counts(
-                self._seed, members, sizes, self._n_rows, bool(self.plan.bootstrap)
-            )
+        counts = self.row_counts(members) if self.samples_rows else None
         return Members(columns, bounds, drawn.seeds, counts)
+
+    def row_counts(self, members: np.ndarray) -> np.ndarray:
+        """How often each member drew each row."""
+        sizes = self._sizes(self._n, _ROW_COUNT, members)
+        return _row_counts(self._seed, members, sizes, self._n_rows, bool(self.plan.bootstrap))
 
 
 def _checked_weights(weights: Any, n_attributes: int) -> np.ndarray | None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rsm_bench.ensemble.base import BaseSubspaceEnsemble
-from rsm_bench.ensemble.combine import resolve_rule
+from rsm_bench.ensemble.combine import OutOfBag, resolve_rule
 from rsm_bench.ensemble.design import Design
 from rsm_bench.errors import UserError
 from rsm_bench.learners.base import Queries
@@ -70,19 +70,12 @@ class BaseSupervisedEnsemble(BaseSubspaceEnsemble):
             raise UserError(
                 "oob_score needs rows left out. Set bootstrap=True or max_samples < 1.0."
             )
-        if self.voting_ not in ("soft", "hard", "mean"):
-            raise UserError(f"oob_score needs a mean or a majority, not the {self.voting_} rule.")
         training = design.bench.training
-        totals, weights = np.zeros((training.n_outputs, len(training.y))), np.zeros(len(training.y))
+        tally = OutOfBag(self.voting_, training.n_outputs, len(training.y))
         for place, outputs in self._outputs(Queries(training.X)):
-            if self.voting_ == "hard":
-                outputs = outputs.argmax(axis=1)[:, None] == np.arange(len(totals))[:, None]
-            unseen = design.draw.members(design.members[place]).counts == 0
-            shares = unseen * design.weights[place, None]
-            totals += (outputs * shares[:, None]).sum(axis=0)
-            weights += shares.sum(axis=0)
-        if not weights.any():
+            tally.add(outputs, design.weights[place], design.draw.row_counts(design.members[place]))
+        result = np.full((self._n_rows, training.n_outputs), np.nan)
+        result[self._order] = tally.result().T
+        if np.isnan(result).all():
             raise UserError("Every member drew every row, so none is out of bag. Add members.")
-        result = np.full((self._n_rows, len(totals)), np.nan)
-        result[self._order] = (totals / np.where(weights > 0, weights, np.nan)).T
         return result

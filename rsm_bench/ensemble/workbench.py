@@ -94,18 +94,25 @@ class Workbench:
             return ScaledDetectors.of(batch, self.anomaly_scale)
         return batch
 
+    def _threads_for(self, draw: Draw) -> int:
+        gains = self.trainer(draw).learner.gains_from_threads(draw.samples_rows)
+        return self.n_threads if gains else 1
+
     def _longest_batch(self, draw: Draw, n_members: int) -> int:
         n_rows, n_columns = self.training.X.shape
         by_row = draw.samples_rows or self.training.task == "detection"
         cells = n_rows * by_row + n_columns * self.training.n_outputs
-        per_thread = n_members if self.n_threads == 1 else n_members // (6 * self.n_threads)
+        n_threads = self._threads_for(draw)
+        per_thread = n_members if n_threads == 1 else n_members // (12 * n_threads)
         return max(1, min(per_thread, _DRAWN_CELLS // cells))
 
     def fit(self, draw: Draw, members: np.ndarray) -> list[FittedBatch]:
         trainer = self.trainer(draw)
         pieces = spans([len(members)], self._longest_batch(draw, len(members)))
         batches = (members[start:stop] for start, stop in pieces)
-        return list(in_threads(lambda own: self._fit(trainer, draw, own), batches, self.n_threads))
+        return list(
+            in_threads(lambda own: self._fit(trainer, draw, own), batches, self._threads_for(draw))
+        )
 
     def stream(
         self, draw: Draw, members: np.ndarray, queries: Queries, stops: Iterable[int]
@@ -124,14 +131,14 @@ class Workbench:
         def fit(span: tuple[int, int]) -> tuple[int, FittedBatch]:
             return span[0], self._fit(trainer, draw, members[slice(*span)])
 
-        for first, batch in in_threads(fit, spans(stops, longest), self.n_threads):
+        for first, batch in in_threads(fit, spans(stops, longest), self._threads_for(draw)):
             for start, stop in spans([len(batch)], step):
                 place = slice(first + start, first + stop)
                 yield place, batch.apply(queries, start, stop), batch.is_constant[start:stop]
 
     @cached_property
     def inner_folds(self) -> list[tuple[Self, Queries, np.ndarray]]:
-        """For each stratified fold of the training set: a workbench, and held-out rows with indices."""
+        """For each stratified fold: a workbench, the held-out rows, and their indices."""
         y = self.training.y
         if len(y) < 2 * INNER_FOLDS:
             raise UserError(f"Inner cross-validation needs {2 * INNER_FOLDS} rows; got {len(y)}.")

@@ -1,5 +1,6 @@
 """Members whose score for a class is a sum of one term per column: LDA, naive Bayes, ridge."""
 
+import threading
 from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any, Self
@@ -114,6 +115,7 @@ class AdditiveLearner(Learner):
     def __init__(self, estimator: Any, training: Training) -> None:
         super().__init__(estimator, training)
         self._summary: Any = None
+        self._lock = threading.Lock()
 
     @abstractmethod
     def summarise(self, training: Training) -> Any: ...
@@ -121,10 +123,15 @@ class AdditiveLearner(Learner):
     @abstractmethod
     def solve(self, summary: Any, members: Members) -> FittedAdditive: ...
 
+    def gains_from_threads(self, samples_rows: bool) -> bool:
+        n_rows, n_columns = self.training.X.shape
+        return n_rows * n_columns > 2**16 if samples_rows else n_columns > 200
+
     def fit(self, members: Members) -> FittedAdditive:
         if members.counts is None:
-            if self._summary is None:
-                self._summary = self.summarise(self.training)
+            with self._lock:
+                if self._summary is None:
+                    self._summary = self.summarise(self.training)
             return self.solve(self._summary, members)
         parts, subspaces = [], [members.columns_of(index) for index in range(len(members))]
         for index, subspace in enumerate(subspaces):

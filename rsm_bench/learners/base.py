@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
+from numbers import Integral, Real
 from typing import Any, Literal, Protocol, Self, TypeVar
 
 import numpy as np
@@ -147,6 +148,10 @@ class Learner(ABC):
         """Whether this learner gives exactly the model that `estimator` would."""
         return True
 
+    def gains_from_threads(self, samples_rows: bool) -> bool:
+        """Whether fitting a member is enough work to hand to another thread."""
+        return True
+
     @abstractmethod
     def fit(self, members: Members) -> Fitted: ...
 
@@ -166,8 +171,8 @@ def only_changes(estimator: Any, kinds: tuple[type, ...], understood: set[str]) 
 
 
 def is_count(value: Any, least: int = 1) -> bool:
-    return isinstance(value, int | np.integer) and not isinstance(value, bool) and value >= least
+    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
 
 
 def is_amount(value: Any) -> bool:
-    return isinstance(value, int | float | np.number) and 0 <= value < np.inf
+    return isinstance(value, Real) and 0 <= float(value) < np.inf

@@ -21,7 +21,6 @@ from rsm_bench.learners.simd import (
     where,
 )
 
-_LEAF = 64
 _SAMPLE = 24
 _INFINITY = np.float32(np.inf)
 
@@ -93,11 +92,12 @@ def _all_equal(exact: np.ndarray, subspace: np.ndarray, rows: Pointer, size: int
 @kernel
 def build_box_tree(exact: np.ndarray, rough: np.ndarray, subspace: np.ndarray, k: int) -> BoxTree:
     n_rows, d = len(exact), len(subspace)
+    leaf = min(max(12 * d, 32), 128)  # boxes prune less in more dimensions
     rows, spare = np.empty(n_rows, np.int32), np.empty(n_rows, np.int32)
     for row in range(n_rows):
         rows[row] = row
-    # A node has sixteen children or at least _LEAF rows of its own, which bounds their number.
-    children = np.zeros((n_rows // 12 + 2, LANES, 3), np.int32)
+    # A node has sixteen children or more than a leaf of rows, which bounds their number.
+    children = np.zeros((n_rows // 10 + 2, LANES, 3), np.int32)
     depths = np.zeros(len(children), np.int64)
     children[0, 0, 1] = n_rows
     node, n_nodes = 0, 1
@@ -105,7 +105,7 @@ def build_box_tree(exact: np.ndarray, rough: np.ndarray, subspace: np.ndarray, k
         parts, n_parts = children[node], 1
         tied = 0  # a bit for each part that cannot be split
         while n_parts < LANES:
-            lane, size = -1, _LEAF
+            lane, size = -1, leaf
             for other in range(n_parts):
                 if parts[other, 1] - parts[other, 0] > size and not tied >> other & 1:
                     lane, size = other, parts[other, 1] - parts[other, 0]
@@ -122,7 +122,7 @@ def build_box_tree(exact: np.ndarray, rough: np.ndarray, subspace: np.ndarray, k
                 if _all_equal(exact, subspace, own, size):  # only the first k copies can be chosen
                     parts[lane, 1] = parts[lane, 0] + min(k, size)
         for lane in range(n_parts):
-            if parts[lane, 1] - parts[lane, 0] > _LEAF and not tied >> lane & 1:
+            if parts[lane, 1] - parts[lane, 0] > leaf and not tied >> lane & 1:
                 children[n_nodes, 0, 0], children[n_nodes, 0, 1] = parts[lane, 0], parts[lane, 1]
                 parts[lane, 2], depths[n_nodes] = n_nodes, depths[node] + 1
                 n_nodes += 1

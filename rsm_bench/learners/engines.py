@@ -85,7 +85,7 @@ class Trainer:
         is_constant = self._constant_members(members)
         is_idle = is_constant | self._one_class_members(members)
         baselines = {
-            int(index): self._baseline(members, index) for index in np.flatnonzero(is_idle)
+            index: self._baseline(members, index) for index in np.flatnonzero(is_idle).tolist()
         }
         fitted = None
         if not is_idle.all():

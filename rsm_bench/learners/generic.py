@@ -97,7 +97,7 @@ class Clones(Learner):
             own = self.training.seen_by(members, index, self.takes_weights)
             X = own.X if self._takes_sparse else dense(own.X)
             y = classes[own.y] if self._names_classes and classes is not None else own.y
-            weights = {} if own.weights is None else {self._weight_argument: own.weights}
+            weights = {} if own.weights is None else {str(self._weight_argument): own.weights}
             model = copy.deepcopy(self.estimator)  # unfitted, and quicker than `clone`
             if self._seeded:
                 model.set_params(**dict.fromkeys(self._seeded, int(seed) % 2**31))

@@ -17,6 +17,7 @@ from rsm_bench.learners.simd import (
     Pointer,
     address,
     advance,
+    aligned,
     broadcast,
     count_from,
     higher_of,
@@ -112,10 +113,16 @@ def _decide(
     distances = advance(address(found.distances), query * k) if len(found.distances) else spare
     point = advance(address(queries.exact), query * width)
     for i in range(n_candidates):
-        row, distance = candidates[i], 0.0
+        row = candidates[i]
         other = advance(address(train.exact), row * width)
+        first = second = third = 0.0  # three sums in turn, so that none waits for the last addition
         for j in range(d):
-            distance += (point[columns[j]] - other[columns[j]]) ** 2
+            first, second, third = (
+                second,
+                third,
+                first + (point[columns[j]] - other[columns[j]]) ** 2,
+            )
+        distance = first + second + third
         place = min(i, k)
         while place and (distance, row) < (distances[place - 1], rows[place - 1]):
             if place < k:
@@ -155,12 +162,12 @@ def _scan(train: Points, queries: Points, subspace: np.ndarray, found: Found) ->
     d, stride, (n_queries, k) = len(subspace), train.rough.shape[1], found.neighbours.shape
     block = max(4, min(32, 2**17 // stride // 4 * 4))  # queries whose distances stay in the cache
     n_groups = min(stride, _TILE * (1 + k // 12))
-    floats = np.zeros((stride + block) * d + block * stride + n_groups, np.float32)
+    floats = np.zeros((stride + block) * d + block * stride + n_groups + LANES, np.float32)
     doubles, rows = np.empty(block + k), np.empty(stride, np.int32)
-    tiles, columns, candidates = address(floats), address(subspace), address(rows)
-    points = advance(tiles, stride * d)
-    distances = advance(points, block * d)
+    tiles, columns, candidates = aligned(address(floats)), address(subspace), address(rows)
+    distances = advance(tiles, stride * d)
     group_minima = advance(distances, block * stride)
+    points = advance(group_minima, n_groups)
     for j in range(d):
         column = advance(address(train.rough), columns[j] * stride)
         for row in range(0, stride, _TILE):
@@ -294,7 +301,7 @@ def _descend(
     return True
 
 
-def search(
+def search_floats(
     train: Points, queries: Points, subspace: np.ndarray, k: int, with_distances: bool
 ) -> Found:
     n_rows, n_queries, d = len(train.exact), len(queries.exact), len(subspace)

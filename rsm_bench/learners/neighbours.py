@@ -15,7 +15,8 @@ from rsm_bench.learners.base import (
     is_count,
     only_changes,
 )
-from rsm_bench.learners.neighbour_search import Found, Points, search
+from rsm_bench.learners.binary_search import is_binary, search_binary
+from rsm_bench.learners.neighbour_search import Found, Points, search_floats
 from rsm_bench.learners.simd import kernel, padded_columns
 
 _KINDS = {"classification": (KNeighborsClassifier,), "regression": (KNeighborsRegressor,)}
@@ -36,8 +37,9 @@ class Index:
     def __init__(self, X: Any) -> None:
         exact = np.require(dense(X), np.float64, ["C", "W"])
         # Centring spends float32's digits on differences; scaling keeps their squares in range.
-        self._centre = exact.mean(axis=0)
-        self._scale = 1 / (max((exact.max(axis=0) - exact.min(axis=0)).max(), 0) or 1.0)
+        self._is_binary = is_binary(exact)
+        self._centre = 0.5 if self._is_binary else exact.mean(axis=0)
+        self._scale = 1 / (np.ptp(exact, axis=0).max() or 1.0)
         self.points = self._prepare(exact)
 
     def _prepare(self, exact: np.ndarray) -> Points:
@@ -52,6 +54,11 @@ class Index:
     ) -> Found:
         """The k nearest of the rows that a member drew, in its subspace."""
         subspace, points = members.columns_of(member), self.queries(queries)
+        is_binary_too = self._is_binary and queries.shared(
+            "binary", lambda: is_binary(points.exact)
+        )
+        is_few_bits = 2 ** len(subspace) < len(self.points.exact) // 8  # a tree merges the copies
+        search = search_binary if is_binary_too and not is_few_bits else search_floats
         if members.counts is None:
             return search(self.points, points, subspace, k, with_distances)
         counts = members.counts[member]

@@ -8,6 +8,7 @@ the kernels say what they mean with `Vector`. LLVM lowers it to whatever the pro
 import math
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,11 +23,12 @@ LANES = 16
 Pointer = Any
 Lanes = Any
 
-kernel: Callable[..., Any] = njit(cache=True, nogil=True, error_model="numpy")
+_compile: Any = partial(njit, error_model="numpy")
+kernel: Callable[..., Any] = _compile(cache=True, nogil=True)
 # These two allocate nothing, so they can do without reference counts, which threads fight over.
-lean_kernel: Callable[..., Any] = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
-inlined: Callable[..., Any] = njit(
-    error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False
+lean_kernel: Callable[..., Any] = _compile(cache=True, nogil=True, _nrt=False)
+inlined: Callable[..., Any] = _compile(
+    forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False
 )
 
 _INT = ir.IntType(32)
@@ -45,6 +47,7 @@ _ARITHMETIC = {
     operator.truediv: "div",
     operator.and_: "and_",
     operator.or_: "or_",
+    operator.xor: "xor",
 }
 
 
@@ -148,6 +151,14 @@ def advance(context: Any, builder: Any, signature: Any, pointer: Any, offset: An
     return builder.gep(pointer, [offset])
 
 
+@_primitive(lambda pointer: pointer)
+def aligned(context: Any, builder: Any, signature: Any, pointer: Any) -> Any:
+    """The next start of a cache line, at most LANES items on."""
+    place = builder.ptrtoint(pointer, ir.IntType(64))
+    rounded = builder.and_(builder.add(place, place.type(63)), place.type(-64))
+    return builder.inttoptr(rounded, pointer.type)
+
+
 @_primitive(lambda index: types.int64)
 def successor(context: Any, builder: Any, signature: Any, index: Any) -> Any:
     """index + 1, hidden from LLVM, which would unroll a short loop into mispredicted branches."""
@@ -190,7 +201,9 @@ def count_from(context: Any, builder: Any, signature: Any, first: Any) -> Any:
 @_primitive(lambda bits: Vector(types.boolean))
 def lanes_of(context: Any, builder: Any, signature: Any, bits: Any) -> Any:
     """The mask whose lane i is bit i; the inverse of `set_lanes`."""
-    return builder.bitcast(builder.trunc(bits, ir.IntType(LANES)), ir.VectorType(ir.IntType(1), LANES))
+    return builder.bitcast(
+        builder.trunc(bits, ir.IntType(LANES)), ir.VectorType(ir.IntType(1), LANES)
+    )
 
 
 @_primitive(lambda mask, yes, no: _common(yes, no))
@@ -221,8 +234,10 @@ def set_lanes(context: Any, builder: Any, signature: Any, mask: Any) -> Any:
     return builder.zext(builder.bitcast(mask, ir.IntType(LANES)), ir.IntType(64))
 
 
-@_primitive(lambda bits: types.int64)
+@_primitive(lambda bits: bits)
 def bit_count(context: Any, builder: Any, signature: Any, bits: Any) -> Any:
+    if isinstance(signature.return_type, Vector):
+        return _call(builder, f"llvm.ctpop.{_suffix(signature.return_type)}", bits.type, bits)
     return builder.ctpop(bits)
 
 

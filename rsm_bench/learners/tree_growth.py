@@ -5,8 +5,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rsm_bench.learners.simd import (
-    LANES, Pointer, address, advance, broadcast, higher_of, inlined, kernel, lane_union, largest,
-    lean_kernel, load, lower_of, smallest, store, successor, zeros_for,
+    LANES,
+    Pointer,
+    address,
+    advance,
+    broadcast,
+    higher_of,
+    inlined,
+    kernel,
+    lane_union,
+    largest,
+    lean_kernel,
+    load,
+    lower_of,
+    smallest,
+    store,
+    successor,
+    zeros_for,
 )
 from rsm_bench.learners.streams import below, uniform
 from rsm_bench.learners.tree_bundles import Bundles
@@ -177,7 +192,13 @@ def _varying_bits(keys: Pointer, size: int) -> int:
 
 @inlined
 def _partition(
-    rows: Pointer, size: int, keys: Pointer, key: int, values: Pointer, spare: Pointer, level: Pointer
+    rows: Pointer,
+    size: int,
+    keys: Pointer,
+    key: int,
+    values: Pointer,
+    spare: Pointer,
+    level: Pointer,
 ) -> tuple[int, float]:
     """Move rows up to `key` to the front, in order. Returns their number and the midpoint."""
     n_left = n_right = 0
@@ -362,7 +383,7 @@ def grow(
         n_unsearched -= 1
         index = unsearched[n_unsearched]
         extent = work.extents[index]
-        rows, size = advance(all_rows, extent.start), np.int64(extent.stop - extent.start)
+        rows, size = advance(all_rows, extent.start), int(extent.stop - extent.start)
         if size < rules.min_split or extent.depth >= rules.max_depth:
             continue
         if rules.criterion == SQUARED_ERROR:
@@ -388,8 +409,8 @@ def grow(
             _whole_node_channel(channels, node.n_channels - 1, size, 2 * n_rows, size)
 
         stream, extent.n_varying, score, column, n_left, threshold = _search(
-            data, bundles, rules, node, rows, address(subspace), len(subspace), np.int64(extent.n_varying),
-            ceiling, stream, channels, scratch, keys, other_keys,
+            data, bundles, rules, node, rows, address(subspace), len(subspace),
+            np.int64(extent.n_varying), ceiling, stream, channels, scratch, keys, other_keys,
         )  # fmt: skip
         gain = max(score - unsplit, 0.0) / root_weight
         if n_left and gain + _EPSILON >= rules.min_decrease:

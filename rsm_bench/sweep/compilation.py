@@ -62,8 +62,14 @@ def ensure_compiled(
 def _rehearse(task: Task, procedure: Procedure) -> None:
     X = np.random.default_rng(0).normal(size=(400, 4))
     y = X[:, 0].copy() if task == "regression" else (X[:, 0] > 0).astype(np.int64)
-    table = Table("", X, [], y, task, 2 * (task == "classification"))
-    fold = Fold(table, Split(0, 0, np.arange(300), np.arange(300, 400)), 0, ("a", "b"))
+    split, n_classes = (
+        Split(0, 0, np.arange(300), np.arange(300, 400)),
+        2 * (task == "classification"),
+    )
+    tables = (
+        Table("", X, [], y, task, n_classes),
+        Table("", 1.0 * (X > 0), [0, 1, 2, 3], y, task, n_classes),
+    )
     learner = final_step(procedure.estimator)
     runs = [
         (replace(procedure, recipe=Recipe(plan), estimator=learner), (2, RULES[task][0]))
@@ -79,6 +85,7 @@ def _rehearse(task: Task, procedure: Procedure) -> None:
             task, GaussianDetector
         )
         runs = [(replace(own, estimator=stand_in()), cell) for own, cell in runs[:2]]
-    for own, cell in runs:
-        with suppress(ValueError):  # settings that the toy table cannot meet
-            fold.compute(own, [cell, (2, "hard")] if cell[1] == "soft" else [cell], False)
+    for fold in (Fold(table, split, 0, ("a", "b")) for table in tables):
+        for own, cell in runs:
+            with suppress(ValueError):  # settings that the toy table cannot meet
+                fold.compute(own, [cell, (2, "hard")] if cell[1] == "soft" else [cell], False)

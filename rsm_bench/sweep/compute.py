@@ -12,7 +12,7 @@ from sklearn.base import clone
 from rsm_bench.data import Dataset, Split
 from rsm_bench.ensemble.anomaly import AnomalyScale
 from rsm_bench.ensemble.base import BaseEnsemble
-from rsm_bench.ensemble.combine import Tally, top_classes
+from rsm_bench.ensemble.combine import OutOfBag, Tally, top_classes
 from rsm_bench.ensemble.design import Cell, Design, Recipe, designs
 from rsm_bench.ensemble.encoding import Encoder, Levels
 from rsm_bench.ensemble.inputs import imputes
@@ -28,7 +28,7 @@ Measures = dict[str, Any]
 
 @dataclass(frozen=True)
 class Procedure:
-    """What a unit does with a fold: an ensemble's `recipe` or, without one, fit `estimator` whole."""
+    """What a unit does: follow an ensemble's `recipe` or, without one, fit `estimator` whole."""
 
     identity: str
     learner_identity: str
@@ -90,6 +90,11 @@ class Fold:
         self._train = split.train[random_order(self._seed, len(split.train))]
         self._classes = np.array(class_names) if table.task == "classification" else None
         self._prepared: _Prepared | None = None
+        # The rows of `cv.second` are predicted in the same pass, after the test rows.
+        self._is_out_of_bag = split.second == "out_of_bag"
+        self._second = self._train[: len(self._train) * bool(split.second)]
+        if split.validation is not None:
+            self._second = split.validation
 
     def _prepare(self, procedure: Procedure) -> _Prepared:
         key = (procedure.learner_identity, procedure.engine, procedure.normalize)
@@ -106,7 +111,7 @@ class Fold:
             bench = Workbench(
                 procedure.estimator, training, encoder.bounds, procedure.engine, 1, scale
             )
-            queries = Queries(encoder.transform(table.values[self._test]))
+            queries = Queries(encoder.transform(table.values[np.append(self._test, self._second)]))
             if procedure.recipe:
                 bench.trainer(bench.draw(Sampling()))
             self._prepared = _Prepared(key, bench, queries, time.perf_counter() - start)
@@ -119,11 +124,27 @@ class Fold:
         else:
             results = self._whole(prepared, procedure, cells)
         for cell, predicted, notes in results:
-            scores = measure(self._table.task, self._table.y[self._test], predicted)
+            predicted, second = np.split(predicted, [len(self._test)], axis=-1)
+            scores = measure(
+                self._table.task, self._table.y[self._test], np.ascontiguousarray(predicted)
+            )
+            if len(self._second) and not self._is_out_of_bag:
+                scores["second_score"] = self._second_score(second)
             outcome.measures[cell] = scores | notes | {"shared_seconds": prepared.seconds}
             if keep_predictions:
                 outcome.predictions[cell] = predicted.T
         return outcome
+
+    def _second_score(self, predicted: np.ndarray) -> float:
+        task, y = self._table.task, self._table.y[self._second]
+        is_known = ~np.isnan(np.atleast_2d(predicted)[0])
+        if not is_known.any():
+            return np.nan
+        predicted = np.compress(is_known, predicted, axis=-1)
+        scores = measure(
+            task, y[is_known], predicted if task == "classification" else predicted.ravel()
+        )
+        return next(iter(scores.values()))
 
     def _ensemble(
         self, prepared: _Prepared, recipe: Recipe, cells: list[Cell]
@@ -148,18 +169,33 @@ class Fold:
         notes: Measures = {"engine": learner.engine}
         if draw.plan.bootstrap:
             notes["resampling"] = "weights" if learner.takes_weights else "repeats"
+        n_test, out_of_bag = len(self._test), {}
+        if self._is_out_of_bag and draw.samples_rows and task != "detection":
+            shape = design.bench.training.n_outputs, len(self._train)
+            out_of_bag = {
+                rule: OutOfBag(rule, *shape) for _, rule in design.cells if rule in OutOfBag.RULES
+            }
         seconds, start = 0.0, time.perf_counter()
         for place, outputs, is_constant in design.bench.stream(draw, members, queries, sizes):
             labels = top_classes(outputs) if task == "classification" else None
             tally.add(outputs, design.weights[place], labels)
             seconds += time.perf_counter() - start
             diagnostics.add(outputs, labels, is_constant)
+            for own in out_of_bag.values():
+                own.add(
+                    outputs[..., n_test:], design.weights[place], draw.row_counts(members[place])
+                )
             if place.stop in sizes:
                 notes |= diagnostics.summary() | {"seconds": seconds}
                 notes["d"] = design.tuned or notes["d"]
                 for size, rule in design.cells:
                     if size == place.stop:
-                        yield (size, rule), tally.result(rule), notes
+                        second = (
+                            {"second_score": self._second_score(out_of_bag[rule].result())}
+                            if rule in out_of_bag
+                            else {}
+                        )
+                        yield (size, rule), tally.result(rule), notes | second
             start = time.perf_counter()
 
     def _whole(

@@ -117,7 +117,8 @@ class Study(DataSettings, Grid):
     methods: dict[str, dict[str, Any]] = {}
     normalize: bool = True
     engine: Literal["auto", "sklearn"] = "auto"
-    analysis: str | None = None
+    analysis: Text | None = None  # a script in experiments/
+    headline_L: int | None = Field(default=None, ge=1)
 
     @model_validator(mode="after")
     def _valid_grids(self) -> Self:

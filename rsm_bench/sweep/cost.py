@@ -11,6 +11,8 @@ from rsm_bench.sweep.compute import Procedure
 
 def estimated_seconds(procedure: Procedure, dataset: Dataset, split: Split, size: int) -> float:
     n, n_test, n_classes = len(split.train), len(split.test), max(1, len(dataset.classes))
+    if split.second:
+        n_test += n if split.validation is None else len(split.validation)
     d: float = dataset.X.shape[1]
     passes = 1.0
     if recipe := procedure.recipe:

@@ -32,6 +32,7 @@ class Diagnostics:
             self._mean, self._squares = np.zeros(len(y)), np.zeros(len(y))
 
     def add(self, outputs: np.ndarray, labels: np.ndarray | None, is_constant: np.ndarray) -> None:
+        """Rows beyond those of `y` are ignored."""
         self._n_constant += int(np.count_nonzero(is_constant))
         if labels is not None:
             _compare(
@@ -39,7 +40,7 @@ class Diagnostics:
             )
             self._size += len(labels)
             return
-        for own in outputs[:, 0]:
+        for own in outputs[:, 0, : len(self._y)]:
             if self._task == "regression":
                 self._scores[self._size] = np.sqrt(np.mean((own - self._y) ** 2))
             else:

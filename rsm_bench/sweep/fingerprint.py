@@ -16,8 +16,12 @@ from rsm_bench.files import PACKAGE
 
 _COMPUTING_LIBRARIES = ("numba", "numpy", "scikit-learn", "scipy")
 _COMPUTING_FILES = (
-    "learners/*.py", "ensemble/*.py", "sweep/compute.py", "sweep/diagnostics.py", "sweep/metrics.py",
-)  # fmt: skip
+    "learners/*.py",
+    "ensemble/*.py",
+    "sweep/compute.py",
+    "sweep/diagnostics.py",
+    "sweep/metrics.py",
+)
 _COVERED = {"rsm_bench", "sklearn", "numpy", "scipy", "numba"}
 
 

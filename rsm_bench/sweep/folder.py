@@ -1,4 +1,4 @@
-"""A results folder. Each study keeps its files under `studies/`; the latest is copied to the top."""
+"""A results folder. Each study's files stay under `studies/`; the latest is copied to the top."""
 
 import json
 import shutil
@@ -81,6 +81,9 @@ def make_manifest(
         "name": config.name,
         "command": command,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "size": config.size,
+        "analysis": config.analysis,
+        "headline_L": config.headline_L,
         "seed": config.seed,
         "code": code_version(),
         "versions": versions(),

@@ -96,7 +96,8 @@ class Expander:
         return list(merged.values())
 
     def _make_models(self, index: int, task: Task) -> list[_Model]:
-        grid, models = self._grids[index], []
+        grid = self._grids[index]
+        models: list[_Model] = []
         default = "lof" if task == "detection" else "tree"
         swept = [default if name == "auto" else name for name in grid.learner]
         for name in grid.method:

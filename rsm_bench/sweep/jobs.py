@@ -57,4 +57,8 @@ def make_jobs(units: list[Unit], n_workers: int, most_seconds: float) -> list[li
                 cost = 0.0
             jobs[-1].append(unit)
             cost += unit.cost
-    return sorted(jobs, key=lambda job: -sum(unit.cost for unit in job))
+    jobs.sort(key=lambda job: -sum(unit.cost for unit in job))
+    # Once the longest have started, the trivial ones go next. They are most of what MLflow has to
+    # log, which can then overlap the computing instead of following it.
+    first, rest = jobs[:n_workers], jobs[n_workers:]
+    return first + sorted(rest, key=lambda job: sum(unit.cost for unit in job) > limit / 12)

@@ -44,7 +44,8 @@ class DatasetPlan:
     units: dict[tuple[str, int], Unit] = field(default_factory=dict)  # by procedure and split
 
     def add_units(self, seed: int) -> None:
-        dataset, shared = self.dataset, {}
+        dataset = self.dataset
+        shared: dict[str, tuple[Any, set[Cell]]] = {}
         for own in self.configurations:
             if own.procedure:
                 shared.setdefault(own.procedure.identity, (own, set()))[1].update(own.cells)
@@ -63,10 +64,10 @@ class DatasetPlan:
         procedure = configuration.procedure
         return self.units[procedure.identity, split] if procedure else None
 
-    def scores(self) -> pd.DataFrame:
+    def scores(self, configurations: list[Configuration] | None = None) -> pd.DataFrame:
         """A row for each cell that is skipped or whose unit has an outcome."""
         rows, about = [], {"dataset": self.dataset.name, "task": self.dataset.task}
-        for own in self.configurations:
+        for own in configurations or self.configurations:
             for index, split in enumerate(self.splits):
                 unit = self.unit_of(own, index)
                 outcome = unit.outcome if unit else Outcome("skipped", own.reason)

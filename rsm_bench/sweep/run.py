@@ -22,7 +22,7 @@ from rsm_bench.sweep.folder import (
     remember_locations,
     saved_config,
 )
-from rsm_bench.sweep.grid import Expander
+from rsm_bench.sweep.grid import Configuration, Expander
 from rsm_bench.sweep.plan import DatasetPlan, make_plan
 from rsm_bench.sweep.store import Store
 from rsm_bench.terminal import duration, progress, say, show_table
@@ -110,20 +110,27 @@ def run(sweep: Sweep, command: str, analyse: Callable[[Results, Path], None]) ->
 
 def _compute(sweep: Sweep, manifest: dict[str, Any], mirror: BackgroundMirror) -> pd.DataFrame:
     sweep.load_stored()
-    store, plans = sweep.store, {plan.dataset.name: plan for plan in sweep.plans}
-    units = [unit for plan in plans.values() for unit in plan.units.values()]
+    store = sweep.store
+    units = [unit for plan in sweep.plans for unit in plan.units.values()]
     missing = [unit for unit in units if unit.outcome is None]
-    say(
-        f"{len(units):,} work units: {len(units) - len(missing):,} stored, {len(missing):,} to compute."
-    )
-    n_left, scores = Counter(unit.dataset.name for unit in missing), {}
+    n_stored = len(units) - len(missing)
+    say(f"{len(units):,} work units: {n_stored:,} stored, {len(missing):,} to compute.")
+    # Scores are tabled and mirrored learner by learner, while the rest is still computed.
+    parts: dict[Any, tuple[DatasetPlan, list[Configuration]]] = {}
+    for plan in sweep.plans:
+        for own in plan.configurations:
+            part = plan.dataset, own.procedure and own.procedure.learner_identity
+            parts.setdefault(part, (plan, []))[1].append(own)
+    n_left = Counter((unit.dataset, unit.procedure.learner_identity) for unit in missing)
+    scores = {}
 
-    def finish(name: str) -> None:
-        scores[name] = plans[name].scores()
-        mirror.call("log_scores", manifest, scores[name])
+    def finish(part: Any) -> None:
+        plan, configurations = parts[part]
+        scores[part] = plan.scores(configurations)
+        mirror.call("log_scores", manifest, scores[part])
 
-    for name in plans.keys() - n_left.keys():
-        finish(name)
+    for part in parts.keys() - n_left.keys():
+        finish(part)
     with (
         progress(len(missing), sum(unit.cost for unit in missing)) as advance,
         closing(execute(missing, sweep.config, say)) as landings,
@@ -137,10 +144,11 @@ def _compute(sweep: Sweep, manifest: dict[str, Any], mirror: BackgroundMirror) -
                 else:
                     say(f"{outcome.status}: {unit}: {outcome.reason}", "red")
                 unit.outcome = outcome
-                n_left[unit.dataset.name] -= 1
-                if not n_left[unit.dataset.name]:
-                    finish(unit.dataset.name)
-    return pd.concat([scores[name] for name in plans], ignore_index=True)
+                part = unit.dataset, unit.procedure.learner_identity
+                n_left[part] -= 1
+                if not n_left[part]:
+                    finish(part)
+    return pd.concat([scores[part] for part in parts], ignore_index=True)
 
 
 def _predictions_index(sweep: Sweep) -> pd.DataFrame:

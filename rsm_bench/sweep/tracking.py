@@ -28,7 +28,7 @@ _IMPATIENT = {
 
 
 def tracking_uri(setting: str | None, folder: Path | None) -> str:
-    """The setting, else MLFLOW_TRACKING_URI, else the store in `folder` or the newest one nearby."""
+    """The setting, else MLFLOW_TRACKING_URI, else the store in `folder` or the newest nearby."""
     uri = setting or os.environ.get("MLFLOW_TRACKING_URI")
     if uri:
         return _SQLITE + path.resolve().as_posix() if (path := sqlite_path(uri)) else uri

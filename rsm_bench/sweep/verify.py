@@ -30,6 +30,7 @@ def verify(folder: Path, sample: int | None, settings: dict[str, Any]) -> bool:
         given = settings.pop(key)
         known[key] = [*(given if isinstance(given, list) else [given]), *known[key]]
     config = validated(Config, yaml.safe_load(results.config) | known | settings)
+    config.openml.offline = True  # what is at hand; `fetch` gets more
     sweep = prepare(config, optional_data=True)
     stored = results.manifest["datasets"]
     plans = [plan for plan in sweep.plans if plan.dataset.name in stored]
@@ -37,9 +38,7 @@ def verify(folder: Path, sample: int | None, settings: dict[str, Any]) -> bool:
         say(f"Not checked, for want of data (give data_dir=FOLDER): {', '.join(absent)}", "yellow")
     changed = [plan for plan in plans if not _same_data(plan, stored[plan.dataset.name])]
     for plan in changed:
-        say(
-            f"{plan.dataset.name}: the data or the folds differ from those that were scored.", "red"
-        )
+        say(f"{plan.dataset.name}: the data or the folds differ from those scored.", "red")
     plans = [plan for plan in plans if plan not in changed]
 
     units = _choose(plans, results.scores, sample)
@@ -56,7 +55,7 @@ def verify(folder: Path, sample: int | None, settings: dict[str, Any]) -> bool:
     n_compared, differences = _compare(results, plans)
     if len(differences):
         show_table(differences.head(20))
-    summary = f"{len(units):,} work units, {n_compared:,} rows recomputed: {len(differences):,} differences."
+    summary = f"{len(units):,} units, {n_compared:,} rows: {len(differences):,} differences."
     say(summary, "red" if len(differences) else "green")
     for change in _changes(results.manifest, sweep.expander.identities):
         say(f"Changed since the run: {change}")

@@ -8,6 +8,7 @@ from rsm_bench.learners.neighbours import Index
 TABLES = {
     "smooth": lambda rng, shape: rng.normal(size=shape),
     "ties": lambda rng, shape: rng.integers(0, 3, shape).astype(float),
+    "binary": lambda rng, shape: rng.integers(0, 2, shape).astype(float),
     "huge offset": lambda rng, shape: rng.normal(size=shape) + 1e12,
     "finer than float32": lambda rng, shape: rng.integers(0, 2, shape) + 1e-9 * rng.random(shape),
     "heavy tails": lambda rng, shape: rng.standard_cauchy(shape) ** 3,
@@ -16,7 +17,7 @@ TABLES = {
 
 
 @pytest.mark.parametrize("k", [1, 5, 70])
-@pytest.mark.parametrize(("n_rows", "d"), [(71, 3), (4000, 1), (4000, 4), (900, 30)])
+@pytest.mark.parametrize(("n_rows", "d"), [(71, 3), (4000, 1), (4000, 4), (900, 70)])
 @pytest.mark.parametrize("kind", TABLES)
 def test_finds_the_nearest_rows_with_ties_to_the_earliest(kind, n_rows, d, k):
     X = TABLES[kind](np.random.default_rng(d), (n_rows + 203, d + 2))
@@ -29,5 +30,5 @@ def test_finds_the_nearest_rows_with_ties_to_the_earliest(kind, n_rows, d, k):
     np.testing.assert_allclose(found.distances, np.sort(distances, axis=1)[:, :k], rtol=1e-12)
     unordered = index.nearest(Queries(new), members, 0, k, with_distances=False)
     np.testing.assert_array_equal(np.sort(unordered.neighbours), np.sort(found.neighbours))
-    if kind in ("smooth", "ties"):  # elsewhere distances can differ by the last bit alone
+    if kind in ("smooth", "ties", "binary"):  # elsewhere distances can differ by the last bit alone
         np.testing.assert_array_equal(found.neighbours, expected)

@@ -69,3 +69,20 @@ def test_a_single_model_equals_a_scikit_learn_pipeline():
     )
     expected = pipeline.fit(X[split.train], y[split.train]).predict_proba(X[split.test])
     np.testing.assert_allclose(predictions(unit, values=X)[1, "soft"], expected)
+
+
+@pytest.mark.parametrize("second", ["training", "out_of_bag", "validation"])
+def test_the_second_score_is_the_estimators_on_those_rows(second):
+    unit = first_unit(f"data=glass method=patches ratio=half L=9 voting=hard cv.second={second}")
+    X, y, split = unit.dataset.X.to_numpy(), unit.dataset.y, unit.split
+    seed = int(np.random.SeedSequence([0, 0, 0]).generate_state(1)[0])
+    model = RandomSubspaceClassifier(
+        n_estimators=9, max_samples=0.5, voting="hard", oob_score=True, random_state=seed
+    ).fit(X[split.train], y[split.train])
+    rows = split.validation if second == "validation" else split.train
+    expected = model.oob_score_ if second == "out_of_bag" else model.score(X[rows], y[rows])
+    fold = Fold(Table.of(unit.dataset), split, 0, unit.dataset.classes)
+    measures = fold.compute(unit.procedure, unit.cells, False).measures[9, "hard"]
+    assert measures["second_score"] == pytest.approx(expected)
+    assert measures["accuracy"] == pytest.approx(model.score(X[split.test], y[split.test]))
+    assert not set(rows) & set(split.test)

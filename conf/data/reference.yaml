@@ -1,0 +1,45 @@
+description: The 41 sets of the reference study
+# Nine are bundled. The others come from data_dir or, where the id is known to hold the very same
+# file, from OpenML. docs/reproductions.md says where to obtain the rest.
+data:
+  - dna
+  - letter
+  - satimage
+  - shuttle
+  - sonar
+  - ionosphere
+  - vehicle
+  - breast-w
+  - wdbc
+  - {source: mfeat-factors, openml: 12, task: classification, optional: true}
+  - {source: mfeat-karhunen, openml: 16, task: classification, optional: true}
+  - {source: mfeat-morphological, openml: 18, task: classification, optional: true}
+  - {source: mfeat-zernike, openml: 22, task: classification, optional: true}
+  - {source: optdigits, openml: 28, task: classification, optional: true}
+  - {source: pendigits, openml: 32, task: classification, optional: true}
+  - {source: spambase, openml: 44, task: classification, optional: true}
+  - {source: kr-vs-kp, openml: 3, task: classification, optional: true}
+  - {source: credit-g, openml: 31, task: classification, optional: true}
+  - {source: credit-approval, openml: 29, task: classification, optional: true}
+  - {source: diabetes, openml: 37, task: classification, optional: true}
+  - {source: sick, openml: 38, task: classification, optional: true}
+  - {source: semeion, openml: 1501, task: classification, optional: true}
+  - {source: qsar-biodeg, openml: 1494, task: classification, optional: true}
+  - {source: phoneme, openml: 1489, task: classification, optional: true}
+  - {source: cmc, openml: 23, task: classification, optional: true}
+  - {source: tic-tac-toe, openml: 50, task: classification, optional: true}
+  - {source: cnae-9, openml: 1468, task: classification, optional: true}
+  - {source: ozone-level-8hr, openml: 1487, task: classification, optional: true}
+  - {source: splice, openml: 46, task: classification, optional: true}
+  - {source: mfeat-fourier, task: classification, optional: true}
+  - {source: mfeat-pixel, task: classification, optional: true}
+  - {source: segment, task: classification, optional: true}
+  - {source: vowel.parquet, task: classification, optional: true}
+  - {source: madelon, task: classification, optional: true}
+  - {source: waveform-5000, openml: 60, task: classification, optional: true}
+  - {source: colon, task: classification, optional: true}
+  - {source: leukemia-allaml, task: classification, optional: true}
+  - {source: prostate-ge, task: classification, optional: true}
+  - {source: arcene, task: classification, optional: true}
+  - {source: orl-faces, task: classification, optional: true}
+  - {source: warpar10p, task: classification, optional: true}

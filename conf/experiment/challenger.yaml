@@ -1,0 +1,11 @@
+# @package _global_
+description: Your learner on the reference study's data and folds, ranked against its scores
+name: challenger
+data: reference
+cv: {folds: 10}
+against: results/reference
+headline_L: 100
+
+method: [rsm, single]
+ratio: half
+L: [10, 25, 50, 100]

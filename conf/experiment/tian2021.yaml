@@ -1,0 +1,34 @@
+# @package _global_
+description: Tian and Feng (2021), RaSE on model 1 and madelon
+name: tian2021
+analysis: tian2021
+data:
+  - &model1
+    synthetic: rase_model1
+    name: model1
+    N: 20000
+    train_size: ${sized:[200],[200,400,1000]}
+    cv: {holdout: 1000}
+  - &madelon {source: madelon, first_rows: 2000, optional: true}
+  - {<<: *madelon, name: madelon-500, cv: {holdout: 1500}}
+  - {<<: *madelon, name: madelon-200, cv: {holdout: 1800}}
+  # RaSE with k-NN takes seconds to minutes for each fit, so it gets fewer replicates.
+  - {<<: *model1, name: model1-knn, train_size: 200, cv: {holdout: 1000, repeats: "${sized:2,6}"}}
+  - {<<: *madelon, name: madelon-200-knn, cv: {holdout: 1800, repeats: "${sized:2,6}"}}
+  - {<<: *madelon, name: madelon-knn, cv: {repeats: 2}}
+cv:
+  holdout: 1000
+  stratify: false
+  repeats: ${sized:3,30}
+
+only: [model1, madelon, madelon-500, madelon-200]
+method: [rase, forest]
+learner: lda
+L: ${sized:20,200}
+params: {rase: {iterations: [0, 1]}}
+also:
+  - {method: rase, learner: knn, only: [model1-knn, madelon-200-knn]}
+  - method: rase
+    learner: knn
+    only: ${sized:[model1-knn],[madelon-knn]}
+    params: {rase: {iterations: 1}}
