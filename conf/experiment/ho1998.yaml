@@ -26,4 +26,4 @@ methods:
 also:
   - method: adaboost
     params: {}
-    L: ${sized:[5],[5,20,100]}
+    L: ${sized:[5,20],[5,20,100]}

@@ -19,7 +19,7 @@ from rsm_bench.analysis.stats import (
     rank_correlation,
     wilcoxon,
 )
-from rsm_bench.analysis.study import Study, load, merge
+from rsm_bench.analysis.study import Study, comparable, load, merge, mismatched
 from rsm_bench.analysis.summary import markdown_summary, summary_table
 
 __all__ = [
@@ -31,6 +31,7 @@ __all__ = [
     "answers",
     "bayesian_signed_rank",
     "bootstrap_interval",
+    "comparable",
     "compare",
     "corrected_t_test",
     "critical_difference",
@@ -39,6 +40,7 @@ __all__ = [
     "load",
     "markdown_summary",
     "merge",
+    "mismatched",
     "rank",
     "rank_correlation",
     "summary_table",

@@ -60,6 +60,24 @@ def merge(parts: list[Results]) -> Study:
     return Study(scores, _dataset_table(described, scores), list(parts), conflicts)
 
 
+def mismatched(ours: Results, other: Results) -> list[str]:
+    """The names under which the two hold different data, folds or tasks."""
+    theirs = other.manifest["datasets"]
+    return [
+        name
+        for name, facts in ours.manifest["datasets"].items()
+        if name in theirs and any(facts.get(key) != theirs[name].get(key) for key in _IDENTITY)
+    ]
+
+
+def comparable(ours: Results, other: Results) -> Results:
+    """`other` without the datasets that would stop it from merging with `ours`."""
+    names = mismatched(ours, other)
+    datasets = {name: own for name, own in other.manifest["datasets"].items() if name not in names}
+    scores = other.scores[~other.scores["dataset"].isin(names)]
+    return Results(scores, other.manifest | {"datasets": datasets}, other.config)
+
+
 def _name(part: Results) -> str:
     return str(part.manifest.get("name") or "study")
 

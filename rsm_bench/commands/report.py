@@ -3,6 +3,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from rsm_bench import analysis
+from rsm_bench.analysis.reproduction import write_reproduction
 from rsm_bench.commands.arguments import split
 from rsm_bench.errors import UserError
 from rsm_bench.results import Results, read_results
@@ -24,7 +25,7 @@ def main(options: Namespace) -> int:
     study = analysis.merge(parts)
     page = analysis.write_report(study, out, ensemble_size=settings.pop("L", None), **settings)
     if len(parts) == 1:
-        reproduce(parts[0], out)
+        write_reproduction(parts[0], out)
     show_summary(study, settings.get("metric"))
     say(f"Report: {page}")
     return 0
@@ -36,10 +37,6 @@ def _read(place: str, uri: str | None) -> Results:
     with tempfile.TemporaryDirectory() as folder:
         download_results(place.removeprefix(_RUN), tracking_uri(uri, None), Path(folder))
         return read_results(folder)
-
-
-def reproduce(results: Results, folder: Path) -> None:
-    pass
 
 
 def show_summary(study: analysis.Study, metric: str | None = None) -> None:

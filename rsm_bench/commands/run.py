@@ -4,7 +4,8 @@ from functools import partial
 from pathlib import Path
 
 from rsm_bench import analysis
-from rsm_bench.commands.report import reproduce, show_summary
+from rsm_bench.analysis.reproduction import write_reproduction
+from rsm_bench.commands.report import show_summary
 from rsm_bench.data.settings import without_credentials
 from rsm_bench.results import Results, read_results
 from rsm_bench.sweep.compose import configs
@@ -34,14 +35,21 @@ def main(options: Namespace) -> int:
     return 0 if succeeded else 1
 
 
+def _merged(results: Results, others: list[Results]) -> analysis.Study:
+    return analysis.merge([results, *(analysis.comparable(results, other) for other in others)])
+
+
 def _analyse(config: Config, others: list[Results], results: Results, folder: Path) -> None:
     if config.report:
-        analysis.write_report(analysis.merge([results, *others]), folder)
-        reproduce(results, folder)
+        analysis.write_report(_merged(results, others), folder)
+        if reproduction := write_reproduction(results, folder):
+            say(f"{reproduction.title}. {reproduction.tally()}.")
 
 
 def _conclude(config: Config, results: Results, others: list[Results]) -> None:
-    show_summary(analysis.merge([results, *others]))
+    show_summary(_merged(results, others))
+    for name in sorted({name for other in others for name in analysis.mismatched(results, other)}):
+        say(f"Not compared, as its data or folds differ from the other study's: {name}", "yellow")
     scores, out = results.scores, Path(config.out)
     lost = (
         scores[scores["status"] != "ok"].groupby(["status", "method", "learner", "reason"]).size()
