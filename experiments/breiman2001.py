@@ -46,11 +46,13 @@ def analyse(results: Results) -> Reproduction:
         "the forest with the lower out-of-bag error. letter and satimage use their standard "
         "splits, and the generated sets 300 training and 3,000 test rows, 50 times.",
         departures=[
-            "A nominal attribute is one-hot encoded, where Breiman splits on random subsets of its values.",
+            "A nominal attribute is one-hot encoded, where Breiman splits on random subsets "
+            "of its values.",
             "Missing numbers get the training median, and a missing nominal value is a level.",
             "As in scikit-learn, a node whose drawn features are all constant draws again.",
             "Where the out-of-bag errors tie, the two forests' test errors are averaged.",
-            "letter and satimage are repeated with ten seeds. ecoli, liver and zip-code were not at hand.",
+            "letter and satimage are repeated with ten seeds. ecoli, liver and zip-code were "
+            "not at hand.",
         ],
         sections={"Test error (%)": checks},
         figures={

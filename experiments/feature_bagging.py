@@ -41,7 +41,8 @@ def analyse(results: Results) -> Reproduction:
     return Reproduction(
         title="PyOD's benchmark: LOF and feature bagging",
         source="The ROC AUC table in PyOD's documentation, on the ODDS sets of S. Rayana (2016).",
-        evidence="Primary, but documentation and not a paper. In it, feature bagging barely differs "
+        evidence="Primary, but documentation and not a paper. In it, feature bagging barely "
+        "differs "
         "from LOF, so no gain is claimed.",
         protocol="Ten 60/40 splits with seeds 0 to 9; features standardised on the training rows; "
         "no labels in training. Feature bagging averages the raw scores of 10 LOF members "

@@ -45,9 +45,11 @@ def analyse(results: Results) -> Reproduction:
     pairs = [("RS-ET", "RS-DT"), ("ET", "RF"), ("RP-DT", "P-DT")]
     return Reproduction(
         title="Louppe and Geurts (2012): ensembles on random patches",
-        source="G. Louppe and P. Geurts, ECML-PKDD 2012, as given in chapter 8 of Louppe's thesis (2014).",
+        source="G. Louppe and P. Geurts, ECML-PKDD 2012, as given in chapter 8 of Louppe's "
+        "thesis (2014).",
         evidence="Primary: read in the thesis. The conference tables were not compared.",
-        protocol="Random splits into 50% training, 25% validation and 25% test rows; 250 trees; the "
+        protocol="Random splits into 50% training, 25% validation and 25% test rows; 250 "
+        "trees; the "
         "shares of rows and of features (for RF and ET, at each node) are chosen on the validation "
         "rows. RS samples features, P rows and RP both; DT is CART and ET an extra-tree.",
         departures=[

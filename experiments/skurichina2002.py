@@ -46,7 +46,8 @@ def analyse(results: Results) -> Reproduction:
         source="M. Skurichina and R. P. W. Duin, Pattern Analysis and Applications 5, 2002.",
         evidence="Abstracts only: this paper's, and that of Pekalska, Skurichina and Duin for the "
         "place of the peak. No published number is matched.",
-        protocol="Two correlated Gaussian classes with D = 30; N grows through D; 100 training sets "
+        protocol="Two correlated Gaussian classes with D = 30; N grows through D; 100 "
+        "training sets "
         "of each size, with 2,000 test rows. Differences are in points of error.",
         departures=[
             "The data and the sizes are ours.",

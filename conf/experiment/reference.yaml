@@ -2,8 +2,9 @@
 description: RSM against bagging, forests and single models on 41 datasets
 name: reference
 analysis: compare_ensembles
-data: ${sized:[sonar,ionosphere,vehicle,breast-w,wdbc,dna],reference}
-cv: {folds: 10}
+data: ${sized:[sonar,ionosphere,vehicle,breast-w,wdbc,vote],reference}
+cv:
+  folds: ${sized:2,10}
 headline_L: 100
 
 learner: [tree, knn, lda, nb]

@@ -1,4 +1,4 @@
-"""The scikit-learn scripts that a whole sweep is timed against: `scripts.py stock|careful DATA...`."""
+"""The scikit-learn scripts that a sweep is timed against: `scripts.py stock|careful DATA...`."""
 
 import itertools
 import sys

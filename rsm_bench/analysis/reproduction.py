@@ -20,6 +20,7 @@ from rsm_bench.files import shipped, write_atomically
 from rsm_bench.results import Results
 
 LEVEL = 0.99
+MIN_REPLICATES = 5  # with fewer, the tolerance is so wide that anything would pass
 REPRODUCED, NOT_REPRODUCED = "reproduced", "not reproduced"
 HOLDS, FAILS = "holds", "does not hold"
 _TONES = {REPRODUCED: "good", HOLDS: "good", NOT_REPRODUCED: "bad", FAILS: "bad"}
@@ -59,7 +60,8 @@ def check_figure(
     verdict = REPRODUCED if abs(mean - published) <= tolerance else NOT_REPRODUCED
     digits = max(decimals, 2)
     ours = f"{mean:.{digits}f} ± {own_sd / np.sqrt(n):.{digits}f} (n = {n})"
-    verdict = verdict if np.isfinite(tolerance) else NOT_ENOUGH
+    if published_sd is None and n < MIN_REPLICATES:
+        verdict = NOT_ENOUGH
     return Check(data, item, f"{published:.{decimals}f}", ours, f"{tolerance:.{digits}f}", verdict)
 
 

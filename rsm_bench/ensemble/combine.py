@@ -7,7 +7,7 @@ import numpy as np
 
 from rsm_bench.errors import UserError, unknown
 from rsm_bench.learners.base import Task
-from rsm_bench.learners.simd import kernel
+from rsm_bench.learners.compiling import kernel
 
 RULES = {
     "classification": ("soft", "hard", "product", "median", "max"),

@@ -17,10 +17,10 @@ from rsm_bench.ensemble.sampling import Draw, Sampling
 from rsm_bench.ensemble.workbench import Workbench, in_threads, one_blas_thread
 from rsm_bench.errors import UserError, unknown
 from rsm_bench.learners.base import Members, Queries, Training, is_count
+from rsm_bench.learners.compiling import kernel
 from rsm_bench.learners.engines import Batch
 from rsm_bench.learners.lda import Discriminant
 from rsm_bench.learners.neighbours import Neighbours
-from rsm_bench.learners.simd import kernel
 
 BASES = ("lda", "knn")
 _NEIGHBOURS = np.array([3, 5, 7, 9, 11])

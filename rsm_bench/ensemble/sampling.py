@@ -12,7 +12,7 @@ import numpy as np
 
 from rsm_bench.errors import UserError, unknown
 from rsm_bench.learners.base import Members, is_count
-from rsm_bench.learners.simd import kernel
+from rsm_bench.learners.compiling import kernel
 from rsm_bench.learners.streams import below, substream, uniform
 
 # Each purpose has a stream of its own, so that changing one setting disturbs no other draw.

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from rsm_bench.learners.base import Learner, Members, Queries, Training, dense
+from rsm_bench.learners.compiling import kernel
 from rsm_bench.learners.simd import (
     LANES,
     address,
@@ -15,7 +16,6 @@ from rsm_bench.learners.simd import (
     broadcast,
     exp,
     higher_of,
-    kernel,
     load,
     multiply_add,
     store,

@@ -9,7 +9,8 @@ from typing import Any, Literal, Protocol, Self, TypeVar
 import numpy as np
 from scipy import sparse
 
-from rsm_bench.learners.simd import kernel, padded_columns
+from rsm_bench.learners.compiling import kernel
+from rsm_bench.learners.simd import padded_columns
 
 Task = Literal["classification", "regression", "detection"]
 T = TypeVar("T")

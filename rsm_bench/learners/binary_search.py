@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from rsm_bench.learners.compiling import kernel
 from rsm_bench.learners.neighbour_search import Found, Points
 from rsm_bench.learners.simd import (
     LANES,
     address,
     bit_count,
     count_from,
-    kernel,
     load,
     lowest_bit,
     set_lanes,

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rsm_bench.learners.compiling import inlined, kernel
 from rsm_bench.learners.simd import (
     LANES,
     Pointer,
@@ -12,8 +13,6 @@ from rsm_bench.learners.simd import (
     broadcast,
     count_from,
     higher_of,
-    inlined,
-    kernel,
     largest,
     load,
     lower_of,

@@ -11,13 +11,13 @@ from sklearn.preprocessing import StandardScaler
 
 from rsm_bench.errors import unknown
 from rsm_bench.learners.base import Fitted, Learner, Members, Queries, Training, dense, only_changes
+from rsm_bench.learners.compiling import kernel
 from rsm_bench.learners.generic import Clones, weight_argument
 from rsm_bench.learners.lda import Discriminant
 from rsm_bench.learners.naive_bayes import NaiveBayes
 from rsm_bench.learners.neighbours import Neighbours
 from rsm_bench.learners.one_class import NeighbourDetectors
 from rsm_bench.learners.ridge import RidgeRegression
-from rsm_bench.learners.simd import kernel
 from rsm_bench.learners.trees import Trees
 
 ENGINES = ("auto", "sklearn")

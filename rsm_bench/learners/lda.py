@@ -15,13 +15,13 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from rsm_bench.learners.additive import AdditiveLearner, FittedAdditive, class_moments, log_priors
 from rsm_bench.learners.base import Members, Training, dense, is_amount, only_changes
+from rsm_bench.learners.compiling import kernel
 from rsm_bench.learners.pseudo_inverse import (
     apply_pseudo_inverse,
     factorise,
     padded,
     times_transpose,
 )
-from rsm_bench.learners.simd import kernel
 
 _WIDEST_SHARED = 4096  # columns, for a 128 MB correlation matrix
 _LARGEST_BLOCK = 160  # columns of a member that is solved in the batch

@@ -8,7 +8,7 @@ from sklearn.naive_bayes import GaussianNB
 
 from rsm_bench.learners.additive import AdditiveLearner, FittedAdditive, class_moments, log_priors
 from rsm_bench.learners.base import Members, Training, is_amount, only_changes
-from rsm_bench.learners.simd import kernel
+from rsm_bench.learners.compiling import kernel
 
 Summary = tuple[np.ndarray, ...]
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rsm_bench.learners.box_tree import BoxTree, build_box_tree
+from rsm_bench.learners.compiling import inlined, kernel
 from rsm_bench.learners.simd import (
     LANES,
     Lanes,
@@ -21,8 +22,6 @@ from rsm_bench.learners.simd import (
     broadcast,
     count_from,
     higher_of,
-    inlined,
-    kernel,
     largest,
     load,
     lower_of,

@@ -16,8 +16,9 @@ from rsm_bench.learners.base import (
     only_changes,
 )
 from rsm_bench.learners.binary_search import is_binary, search_binary
+from rsm_bench.learners.compiling import kernel
 from rsm_bench.learners.neighbour_search import Found, Points, search_floats
-from rsm_bench.learners.simd import kernel, padded_columns
+from rsm_bench.learners.simd import padded_columns
 
 _KINDS = {"classification": (KNeighborsClassifier,), "regression": (KNeighborsRegressor,)}
 SEARCH_SETTINGS = {"n_neighbors", "algorithm", "leaf_size", "n_jobs", "metric", "p"}

@@ -14,9 +14,9 @@ from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rsm_bench.learners.base import Learner, Members, Queries, Training, only_changes
+from rsm_bench.learners.compiling import kernel
 from rsm_bench.learners.neighbour_search import Found
 from rsm_bench.learners.neighbours import SEARCH_SETTINGS, Index, is_euclidean
-from rsm_bench.learners.simd import kernel
 
 
 class ThresholdedDetector(OutlierMixin, BaseEstimator):

@@ -6,14 +6,13 @@ first proves that no eigenvalue lies near the cut: each is either rounding noise
 
 import numpy as np
 
+from rsm_bench.learners.compiling import inlined, kernel
 from rsm_bench.learners.simd import (
     LANES,
     Pointer,
     address,
     advance,
     broadcast,
-    inlined,
-    kernel,
     lane_sum,
     load,
     multiply_add,

@@ -8,28 +8,21 @@ the kernels say what they mean with `Vector`. LLVM lowers it to whatever the pro
 import math
 import operator
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from rsm_bench.learners.compiling import inlined
 
 LANES = 16
 
 # Values that exist only inside compiled code.
 Pointer = Any
 Lanes = Any
-
-_compile: Any = partial(njit, error_model="numpy")
-kernel: Callable[..., Any] = _compile(cache=True, nogil=True)
-# These two allocate nothing, so they can do without reference counts, which threads fight over.
-lean_kernel: Callable[..., Any] = _compile(cache=True, nogil=True, _nrt=False)
-inlined: Callable[..., Any] = _compile(
-    forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False
-)
 
 _INT = ir.IntType(32)
 _COMPARISONS = {

@@ -6,7 +6,7 @@ the NumPy version or on which thread drew first.
 
 import numpy as np
 
-from rsm_bench.learners.simd import inlined
+from rsm_bench.learners.compiling import inlined
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsm_bench.learners.simd import LANES, kernel
+from rsm_bench.learners.compiling import kernel
+from rsm_bench.learners.simd import LANES
 from rsm_bench.learners.streams import below, substream
 
 MOST_THRESHOLDS = LANES // 2

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rsm_bench.learners.compiling import inlined, kernel, lean_kernel
 from rsm_bench.learners.simd import (
     LANES,
     Pointer,
@@ -11,11 +12,8 @@ from rsm_bench.learners.simd import (
     advance,
     broadcast,
     higher_of,
-    inlined,
-    kernel,
     lane_union,
     largest,
-    lean_kernel,
     load,
     lower_of,
     smallest,

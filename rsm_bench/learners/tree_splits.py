@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rsm_bench.learners.compiling import inlined
 from rsm_bench.learners.simd import (
     LANES,
     Lanes,
@@ -19,7 +20,6 @@ from rsm_bench.learners.simd import (
     bit_count,
     broadcast,
     count_from,
-    inlined,
     lanes_of,
     largest,
     last_lane,

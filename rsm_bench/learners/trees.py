@@ -17,7 +17,7 @@ from rsm_bench.learners.base import (
     is_count,
     only_changes,
 )
-from rsm_bench.learners.simd import kernel
+from rsm_bench.learners.compiling import kernel
 from rsm_bench.learners.tree_bundles import MOST_THRESHOLDS, Bundles, bundle
 from rsm_bench.learners.tree_growth import Columns, Rules, Workspace, grow, walk
 from rsm_bench.learners.tree_splits import ENTROPY, GINI, SQUARED_ERROR, TIE_GAP

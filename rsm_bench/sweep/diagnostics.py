@@ -4,7 +4,8 @@ import numpy as np
 
 from rsm_bench.ensemble.sampling import Draw
 from rsm_bench.learners.base import Task
-from rsm_bench.learners.simd import LANES, address, bit_count, kernel, load, set_lanes
+from rsm_bench.learners.compiling import kernel
+from rsm_bench.learners.simd import LANES, address, bit_count, load, set_lanes
 from rsm_bench.sweep.metrics import roc_auc
 
 PAIRED_MEMBERS = 200  # pairwise measures use at most the first so many

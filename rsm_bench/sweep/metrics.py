@@ -4,7 +4,7 @@ import numpy as np
 
 from rsm_bench.ensemble.combine import top_classes
 from rsm_bench.learners.base import Task
-from rsm_bench.learners.simd import kernel
+from rsm_bench.learners.compiling import kernel
 
 _EPSILON = np.finfo(np.float64).eps
 

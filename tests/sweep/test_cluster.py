@@ -64,10 +64,8 @@ def test_losing_a_worker_midway_changes_no_score(cluster, here):
 def test_on_a_local_cluster_a_hang_or_a_crash_costs_only_its_own_cells():
     write_learner("hangs", "time.sleep(600)")
     write_learner("dies", "os._exit(7)")
-    call(
-        f"run data=wine method=single learner=[hangs,dies,tree] timeout=2 executor=dask {QUIET} out=o",
-        code=1,
-    )
+    line = "run data=wine method=single learner=[hangs,dies,tree] timeout=2 executor=dask"
+    call(f"{line} {QUIET} out=o", code=1)
     statuses = scores("o").groupby("learner")["status"].agg(set).to_dict()
     assert statuses == {"dies": {"failed"}, "hangs": {"timeout"}, "tree": {"ok"}}
 

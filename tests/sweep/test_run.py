@@ -16,9 +16,13 @@ pytestmark = pytest.mark.usefixtures("here")
 
 
 def test_every_learner_and_method_runs_and_learns():
-    methods = "rsm,bagging,forest,single,patches,extra_trees,boosting,weighted_votes,weighted_features,attribute_bagging"
+    methods = (
+        "rsm,bagging,forest,single,patches,extra_trees,boosting,weighted_votes,"
+        "weighted_features,attribute_bagging"
+    )
     call(
-        f"run data=wine method=[{methods}] learner=[tree,knn,lda,nb,logistic,svm] ratio=[half,tuned] L=5 {QUIET} out=o"
+        f"run data=wine method=[{methods}] learner=[tree,knn,lda,nb,logistic,svm] "
+        f"ratio=[half,tuned] L=5 {QUIET} out=o"
     )
     table = scores("o")
     assert set(table["status"]) == {"ok"}
@@ -40,7 +44,8 @@ def test_every_learner_and_method_runs_and_learns():
 def test_regression_and_detection_have_their_own_metrics_and_baselines():
     data = "[{synthetic:regression,N:200,D:8},{source:wine,task:one_class,normal_class:1}]"
     call(
-        f"run data={data} learner=[auto,knn,ridge,gaussian] L=10 ratio=half {QUIET} report=true out=o"
+        f"run data={data} learner=[auto,knn,ridge,gaussian] L=10 ratio=half {QUIET} "
+        "report=true out=o"
     )
     table = scores("o").query("status == 'ok'").set_index("task")
     assert set(table.loc["regression", "method"]) == {"rsm", "bagging", "forest", "single"}
@@ -54,7 +59,8 @@ def test_scores_depend_on_neither_the_workers_nor_the_rest_of_the_grid():
     small = f"run data=vehicle learner=[tree,knn,lda,nb] ratio=half L=7 {QUIET}"
     call(f"{small} n_jobs=1 out=small")
     call(
-        f"{small} data=[glass,vehicle] ratio=[0.25,half] L=[3,7,20] voting=[hard,soft] n_jobs=3 out=large"
+        f"{small} data=[glass,vehicle] ratio=[0.25,half] L=[3,7,20] voting=[hard,soft] "
+        "n_jobs=3 out=large"
     )
     alone = scores("small")
     pd.testing.assert_frame_equal(
@@ -112,7 +118,8 @@ def test_a_saved_config_stands_alone_and_names_no_path(here):
         "_target_: sklearn.ensemble.ExtraTreesClassifier\nsize_parameter: n_estimators\n"
     )
     call(
-        f"run data={here}/=1+1.csv method=[rsm,{here}/extra.yaml] d={{low:2,high:5}} L=4 params.tree.max_depth=[1,3] {QUIET} out=o"
+        f"run data={here}/=1+1.csv method=[rsm,{here}/extra.yaml] d={{low:2,high:5}} L=4 "
+        f"params.tree.max_depth=[1,3] {QUIET} out=o"
     )
     assert str(here) not in Path("o/config.yaml").read_text()
     assert set(scores("o")["learner"]) == {"extra", "tree(max_depth=1)", "tree(max_depth=3)"}

@@ -95,7 +95,10 @@ def test_a_bad_learner_costs_only_its_own_cells_and_is_retried():
     }
     for name, misdeed in misdeeds.items():
         write_learner(name, f"if X.shape[1] == 6 and not os.path.exists('mended'): {misdeed}")
-    line = f"run data=wine method=rsm learner=[raises,hangs,dies,tree] ratio=[0.25,half] L=2 timeout=3 {QUIET} out=o"
+    line = (
+        "run data=wine method=rsm learner=[raises,hangs,dies,tree] ratio=[0.25,half] L=2 "
+        f"timeout=3 {QUIET} out=o"
+    )
     output = call(line, code=1)
     assert output.count("RuntimeError: no luck") == 3  # as it happens in each fold, and at the end
     assert "exit code 7" in output
