@@ -25,7 +25,8 @@ def analyse(results: Results) -> Reproduction:
             "scores are not CC18's official ones; experiment=cc18 gives those.",
             "satimage is Statlog's original, and letter is in UCI's order. mfeat-fourier, "
             "mfeat-pixel, segment, vowel and madelon are other copies or versions than CC18's.",
-            "L = 200 is run without replacement only. Tuned d is run at L = 100.",
+            "Drawing with replacement, and matched, is run at the ratios 0.1 to 0.75 and L up to "
+            "100; matched trees, which cannot differ, at D/2 only. Tuned d is run at L = 100.",
             "logistic and svm have d = D/2 only, on ten sets of at most 1,100 rows.",
         ],
         sections=general_claims(results),

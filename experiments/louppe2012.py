@@ -54,8 +54,7 @@ def analyse(results: Results) -> Reproduction:
         "rows. RS samples features, P rows and RP both; DT is CART and ET an extra-tree.",
         departures=[
             "The five smallest sets have the paper's 50 splits; the others have 5.",
-            "RP tries the shares 0.1, 0.3, 0.5 and 0.7 of both, and every setting of RS and P: 37 "
-            "of the paper's 121.",
+            "The shares tried are 0.01, 0.1, 0.2, 0.3, 0.5, 0.7 and 1: seven of the paper's eleven.",
             "Where settings tie on the validation rows, their test accuracies are averaged.",
             "dig44, liver and musk2, and the large sets but arcene and madelon, were not at hand.",
             "ringnorm, twonorm and waveform are generated anew.",

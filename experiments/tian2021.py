@@ -47,8 +47,8 @@ def analyse(results: Results) -> Reproduction:
         "(RaSE1). Model 1 has 400 features and 1,000 test rows. For madelon, n of its 2,000 "
         "training rows train and the rest test.",
         departures=[
-            "The paper has 200 replicates. Ours are 30 for LDA and the forest, 6 for k-NN at "
-            "n = 200, and 2 for RaSE1-kNN on madelon at n = 1000; k-NN at other sizes was not run.",
+            "The paper has 200 replicates. Ours are 20 for LDA and the forest, 5 for k-NN at "
+            "n = 200, and 1 for RaSE1-kNN on madelon at n = 1000; k-NN at other sizes was not run.",
             "Model 1's replicates are drawn from one pool of 20,000 rows.",
             "Features are standardised on the training rows.",
             "The forest is ours, with 200 trees, not R's randomForest with its 500.",

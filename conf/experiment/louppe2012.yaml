@@ -23,28 +23,24 @@ cv:
   holdout: 0.5
   second: validation
   stratify: false
-  repeats: ${sized:2,50}
+  repeats: ${sized:5,50}
 
 only: [ionosphere, sonar, vehicle, diabetes, vowel, letter, satimage, pendigits, segment, spambase, ringnorm, twonorm, waveform]
 method: patches
 learner: [tree, extra_tree]
 L: ${sized:10,250}
-ratio: &fine ${sized:[0.1,0.5,1.0],[0.01,0.1,0.2,0.3,0.4,0.5,0.6,0.7,0.8,0.9,1.0]}
-rows: 1
+ratio: &shares ${sized:[0.1,0.5,1.0],[0.01,0.1,0.2,0.3,0.5,0.7,1.0]}
+rows: *shares
 also:
-  - {ratio: 1, rows: *fine}
-  - {ratio: &coarse "${sized:[0.5],[0.1,0.3,0.5,0.7]}", rows: *coarse}
   - method: [forest, extra_trees]
-    params: {forest: {max_features: *fine}, extra_trees: {max_features: *fine}}
+    params: {forest: {max_features: *shares}, extra_trees: {max_features: *shares}}
   # The paper's large sets have 100 trees that split only nodes of ten rows or more.
   - &large
     only: [arcene, madelon]
     L: ${sized:10,100}
     params: {tree: {min_samples_split: 10}, extra_tree: {min_samples_split: 10}}
-  - {<<: *large, ratio: 1, rows: *fine}
-  - {<<: *large, ratio: *coarse, rows: *coarse}
   - <<: *large
     method: [forest, extra_trees]
     params:
-      forest: {max_features: *fine, min_samples_split: 10}
-      extra_trees: {max_features: *fine, min_samples_split: 10}
+      forest: {max_features: *shares, min_samples_split: 10}
+      extra_trees: {max_features: *shares, min_samples_split: 10}

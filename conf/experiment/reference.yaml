@@ -12,7 +12,9 @@ ratio: [0.05, 0.1, 0.25, half, 0.75, 0.9, sqrt]
 L: [10, 25, 50, 100, 200]
 voting: [soft, hard]
 also:
-  - {method: rsm, replace: [true, matched], L: [10, 25, 50, 100]}
+  - &modes {method: rsm, replace: true, ratio: [0.1, 0.25, half, 0.75], L: [10, 25, 50, 100]}
+  - {<<: *modes, replace: matched, learner: [knn, lda, nb]}
+  - {<<: *modes, replace: matched, learner: tree, ratio: half} # a repeat cannot change a tree
   - {method: [rsm, forest], ratio: tuned, L: 100}
   # These two take the generic path, so they get one ratio on the smaller sets.
   - method: [rsm, bagging, single]

@@ -13,13 +13,13 @@ data:
   - {<<: *madelon, name: madelon-500, cv: {holdout: 1500}}
   - {<<: *madelon, name: madelon-200, cv: {holdout: 1800}}
   # RaSE with k-NN takes seconds to minutes for each fit, so it gets fewer replicates.
-  - {<<: *model1, name: model1-knn, train_size: 200, cv: {holdout: 1000, repeats: "${sized:2,6}"}}
-  - {<<: *madelon, name: madelon-200-knn, cv: {holdout: 1800, repeats: "${sized:2,6}"}}
-  - {<<: *madelon, name: madelon-knn, cv: {repeats: 2}}
+  - {<<: *model1, name: model1-knn, train_size: 200, cv: {holdout: 1000, repeats: "${sized:2,5}"}}
+  - {<<: *madelon, name: madelon-200-knn, cv: {holdout: 1800, repeats: "${sized:2,5}"}}
+  - {<<: *madelon, name: madelon-knn, cv: {repeats: 1}}
 cv:
   holdout: 1000
   stratify: false
-  repeats: ${sized:3,30}
+  repeats: ${sized:3,20}
 
 only: [model1, madelon, madelon-500, madelon-200]
 method: [rase, forest]

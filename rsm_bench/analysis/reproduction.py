@@ -59,7 +59,8 @@ def check_figure(
     tolerance = _quantile(freedom) * error + 0.5 * 10.0**-decimals
     verdict = REPRODUCED if abs(mean - published) <= tolerance else NOT_REPRODUCED
     digits = max(decimals, 2)
-    ours = f"{mean:.{digits}f} ± {own_sd / np.sqrt(n):.{digits}f} (n = {n})"
+    spread = f" ± {own_sd / np.sqrt(n):.{digits}f}" if n > 1 else ""
+    ours = f"{mean:.{digits}f}{spread} (n = {n})"
     if published_sd is None and n < MIN_REPLICATES:
         verdict = NOT_ENOUGH
     return Check(data, item, f"{published:.{decimals}f}", ours, f"{tolerance:.{digits}f}", verdict)

@@ -20,9 +20,10 @@ def estimated_seconds(procedure: Procedure, dataset: Dataset, split: Split, size
             sizes = counts_of(recipe.sampling.max_features, int(d))
             d = sum(sizes) / len(sizes)
         if recipe.tunes_size or recipe.tunes_splits:
-            passes += len(TUNING_GRID)
+            passes += 1.3 * len(TUNING_GRID)
         if recipe.vote_weights or recipe.candidates > 1:
             passes += 2 * recipe.candidates
+        n = max(2, min(counts_of(recipe.sampling.max_samples, n)))
     learner = final_step(procedure.estimator)
     kind = type(learner).__name__
     if "Tree" in kind:
