@@ -12,6 +12,12 @@ SINGLE_INPUT = "tree(max_features=1)"
 N_PUBLISHED = {"letter": 1, "satimage": 1} | dict.fromkeys(
     ["waveform", "twonorm", "threenorm", "ringnorm"], 50
 )
+GENERATED_MISS = (
+    "On twonorm and ringnorm our errors are lower than published. The trees are not the cause: on "
+    "50 fresh samples, scikit-learn's forest with one feature at each node errs 3.63 ± 0.05 and "
+    "4.59 ± 0.10. Our training sets have equal classes, and drawing each row's class at random "
+    "adds about 0.1. The rest is unexplained; both published rows are second-hand."
+)
 
 
 def analyse(results: Results) -> Reproduction:
@@ -54,6 +60,7 @@ def analyse(results: Results) -> Reproduction:
             "letter and satimage are repeated with ten seeds. ecoli, liver and zip-code were "
             "not at hand.",
         ],
+        explanations=dict.fromkeys(["twonorm", "ringnorm"], GENERATED_MISS),
         sections={"Test error (%)": checks},
         figures={
             "agreement": (

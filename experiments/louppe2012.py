@@ -54,7 +54,7 @@ def analyse(results: Results) -> Reproduction:
         "rows. RS samples features, P rows and RP both; DT is CART and ET an extra-tree.",
         departures=[
             "The five smallest sets have the paper's 50 splits; the others have 5.",
-            "The shares tried are 0.01, 0.1, 0.2, 0.3, 0.5, 0.7 and 1: seven of the paper's eleven.",
+            "The shares tried are 0.01, 0.1, 0.2, 0.3, 0.5, 0.7 and 1: 7 of the paper's 11.",
             "Where settings tie on the validation rows, their test accuracies are averaged.",
             "dig44, liver and musk2, and the large sets but arcene and madelon, were not at hand.",
             "ringnorm, twonorm and waveform are generated anew.",

@@ -14,8 +14,8 @@ from rsm_bench import analysis
 from rsm_bench.analysis.reproduction import write_reproduction
 from rsm_bench.results import MEASURES, Results, read_results, write_description, write_results
 
-DECIMALS = 4
 MOST_CSV_ROWS = 2500
+MOST_PRECISE_ROWS = 100_000  # these keep six decimals, and larger tables four
 MAIN_FIGURES = (
     "critical-difference-wide",
     "critical-difference",
@@ -28,18 +28,20 @@ MAIN_FIGURES = (
 
 
 def rounded(results: Results) -> Results:
-    command = re.sub(r" '?(out|report|n_jobs|openml\.\w+)=\S+", "", results.manifest["command"])
+    decimals = 6 if len(results.scores) <= MOST_PRECISE_ROWS else 4
+    command = re.sub(
+        r" '?(out|report|n_jobs|tracking\.\w+|openml\.\w+)=\S+", "", results.manifest["command"]
+    )
     manifest = {
         "command": re.sub(r"data_dir=[^\s']+", "data_dir=FOLDER", command),
-        "decimals": DECIMALS,
+        "decimals": decimals,
     }
-    scores = results.scores.round(dict.fromkeys(MEASURES, DECIMALS))
+    scores = results.scores.round(dict.fromkeys(MEASURES, decimals))
     return replace(results, scores=scores, manifest=results.manifest | manifest)
 
 
 def publish(source: Path, target: Path) -> None:
-    exact = read_results(source)
-    results, pages = rounded(exact), []
+    results, pages = rounded(read_results(source)), []
     if target.exists():
         read_results(target)  # only a published study is ever replaced
         shutil.rmtree(target)
@@ -54,12 +56,12 @@ def publish(source: Path, target: Path) -> None:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         if results.manifest["name"] in ("default", "reference"):
-            study = analysis.merge([exact])
+            study = analysis.merge([results])
             analysis.write_report(study, scratch)
             shown = [stem for stem in MAIN_FIGURES if (scratch / f"figures/{stem}.png").exists()]
             pages += [analysis.markdown_summary(study), "## Figures\n"]
             pages += [f"![{stem}](figures/{stem}.png)\n" for stem in shown]
-        if write_reproduction(exact, scratch):
+        if write_reproduction(results, scratch):
             pages.append((scratch / "reproduction.md").read_text(encoding="utf-8"))
         pages.append(f"Made by `{results.manifest['command']}`.\n")
         for figure in re.findall(r"\((figures/[\w-]+\.png)\)", "".join(pages)):

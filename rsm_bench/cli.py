@@ -2,6 +2,7 @@
 
 import argparse
 import errno
+import gc
 import signal
 import sys
 from importlib import import_module
@@ -96,3 +97,5 @@ def main(arguments: list[str] | None = None) -> int:
             "\nInterrupted. Finished work is stored; the same command continues.", file=sys.stderr
         )
         return 130
+    finally:
+        gc.freeze()  # or Python would spend seconds on a large plan's objects as it exits

@@ -16,6 +16,7 @@ from rsm_bench.errors import UserError
 from rsm_bench.files import write_atomically
 
 FORMAT = 1
+REPORT_INVENTORY = ".report-files"  # what the last report wrote, so that nothing else is removed
 
 CONFIGURATION = ["method", "learner", "ratio", "replace", "rows", "voting", "L"]
 CELL = ["dataset", *CONFIGURATION, "repeat", "fold"]

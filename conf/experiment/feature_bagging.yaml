@@ -24,7 +24,7 @@ task: outliers
 cv:
   holdout: 0.4
   stratify: false
-  repeats: ${sized:2,10}
+  repeats: 10 # in both sizes, as it takes seconds
 
 method: [rsm, single]
 learner: lof

@@ -63,10 +63,10 @@ def problems(names: list[Any], folders: list[str], task: str = "auto") -> dict[s
 
 
 def best_time(work: Callable[[], Any]) -> tuple[float, Any]:
-    """The shortest of up to five runs, stopping once they have taken two seconds."""
+    """The shortest of up to five runs, stopping once they have taken a second."""
     times: list[float] = []
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        while len(times) < 5 and sum(times) < 2:
+        while len(times) < 5 and sum(times) < 1:
             start, result = time.perf_counter(), work()
             times.append(time.perf_counter() - start)
     return min(times), result
@@ -174,12 +174,16 @@ def two_threads(quick: bool, folders: list[str]) -> Tables:
 
 def one_row(quick: bool, folders: list[str]) -> Tables:
     rows = []
-    for name, (X, y, new, _) in problems(
-        ["sonar"] if quick else ["sonar", "pendigits"], folders
-    ).items():
+    for name, (X, y, new, _) in problems(["sonar"] if quick else ["pendigits"], folders).items():
         for path, models in classifiers().items():
             times = [best_time(partial(own.fit(X, y).predict, new[:1]))[0] for own in models]
             rows.append([path, name, 1e3 * times[0], 1e3 * times[1], times[1] / times[0]])
+    X = np.random.default_rng(0).normal(size=(10_000 if quick else 500_000, 6))
+    models = [own.set_params(n_estimators=10) for own in pair(KNeighborsClassifier(1))]
+    times = [best_time(partial(own.fit(X, X[:, 0] > 0).predict, X[:1]))[0] for own in models]
+    rows.append(
+        ["RSM, 1-NN, L = 10", f"{len(X):,} x 6", *np.multiply(1e3, times), times[1] / times[0]]
+    )
     table = pd.DataFrame(rows, columns=["path", "dataset", "ms", "peer ms", "ratio"])
     yield "Predicting one row", table.round(2)
 
@@ -193,7 +197,7 @@ def features(quick: bool, folders: list[str]) -> Tables:
     ]  # fmt: skip
     models = [RandomSubspaceClassifier(**own) for own in options]
     if not quick:
-        models += [RaSEClassifier(), RaSEClassifier("knn", candidates=10)]
+        models += [RaSEClassifier(), RaSEClassifier("knn", candidates=2)]
     data = problems(["sonar"] if quick else ["sonar", "spambase"], folders)
     rows = [
         {"estimator": f"`{' '.join(repr(model).split())}`"}

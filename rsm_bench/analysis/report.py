@@ -16,13 +16,12 @@ from rsm_bench.analysis.study import Study
 from rsm_bench.analysis.summary import headline_descriptions, ranking_notes
 from rsm_bench.errors import UserError
 from rsm_bench.files import write_atomically
-from rsm_bench.results import CONFIGURATION
+from rsm_bench.results import CONFIGURATION, REPORT_INVENTORY
 
 if TYPE_CHECKING:
     from rsm_bench.analysis.gallery import Picture
 
 _LEARNERS_DRAWN = 8
-_INVENTORY = ".report-files"
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ class _Files:
 
     def write(self, out: Path) -> None:
         """Replace an earlier report's files. Others in those folders are the user's, and stay."""
-        inventory = out / _INVENTORY
+        inventory = out / REPORT_INVENTORY
         earlier = inventory.read_text(encoding="utf-8").split() if inventory.exists() else []
         for path in [*out.glob("figures/*"), *out.glob("tables/*")]:
             if path.relative_to(out).as_posix() in earlier:

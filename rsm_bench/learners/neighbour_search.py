@@ -301,14 +301,18 @@ def _descend(
 
 
 def search_floats(
-    train: Points, queries: Points, subspace: np.ndarray, k: int, with_distances: bool
+    train: Points,
+    queries: Points,
+    subspace: np.ndarray,
+    k: int,
+    with_distances: bool,
+    tree: BoxTree | None = None,
 ) -> Found:
     n_rows, n_queries, d = len(train.exact), len(queries.exact), len(subspace)
     found = Found(np.empty((n_queries, k), np.int32), np.empty((n_queries * with_distances, k)))
     # A tree must repay its building, and prunes nothing in many dimensions.
-    if n_queries >= 64 + 8 * d and n_rows >= 64 * d + 32 * k and d <= 48:
+    if tree is None and n_queries >= 64 + 8 * d and n_rows >= 64 * d + 32 * k and d <= 48:
         tree = build_box_tree(train.exact, train.rough, subspace, k)
-        if _descend(tree, train, queries, subspace, found, n_rows // 3):
-            return found
-    _scan(train, queries, subspace, found)
+    if tree is None or not _descend(tree, train, queries, subspace, found, n_rows // 3):
+        _scan(train, queries, subspace, found)
     return found

@@ -16,6 +16,7 @@ from rsm_bench.learners.base import (
     only_changes,
 )
 from rsm_bench.learners.binary_search import is_binary, search_binary
+from rsm_bench.learners.box_tree import BoxTree, build_box_tree
 from rsm_bench.learners.compiling import kernel
 from rsm_bench.learners.neighbour_search import Found, Points, search_floats
 from rsm_bench.learners.simd import padded_columns
@@ -50,11 +51,26 @@ class Index:
     def queries(self, queries: Queries) -> Points:
         return queries.shared(self, lambda: self._prepare(queries.rows()))
 
+    def lasting_tree(self, members: Members, member: int, k: int) -> BoxTree | None:
+        """A tree for the member to keep, if a scan would make even one prediction slow."""
+        subspace, (exact, rough) = members.columns_of(member), self.points
+        if members.counts is None and len(subspace) < 16 and len(exact) * len(subspace) > 2**18:
+            return build_box_tree(exact, rough, subspace, k)
+        return None
+
     def nearest(
-        self, queries: Queries, members: Members, member: int, k: int, with_distances: bool
+        self,
+        queries: Queries,
+        members: Members,
+        member: int,
+        k: int,
+        with_distances: bool,
+        tree: BoxTree | None = None,
     ) -> Found:
         """The k nearest of the rows that a member drew, in its subspace."""
         subspace, points = members.columns_of(member), self.queries(queries)
+        if tree is not None:
+            return search_floats(self.points, points, subspace, k, with_distances, tree)
         is_binary_too = self._is_binary and queries.shared(
             "binary", lambda: is_binary(points.exact)
         )
@@ -118,6 +134,7 @@ class FittedNeighbours:
     index: Index
     members: Members
     k: np.ndarray  # for each member
+    trees: list[BoxTree | None]
     by_distance: bool
     classes: np.ndarray
     targets: np.ndarray
@@ -126,8 +143,8 @@ class FittedNeighbours:
     def apply(self, queries: Queries, start: int, stop: int) -> np.ndarray:
         outputs = np.zeros((stop - start, self.n_outputs, queries.n_rows))
         for member, output in enumerate(outputs, start):
-            k = int(self.k[member])
-            found = self.index.nearest(queries, self.members, member, k, self.by_distance)
+            k, tree = int(self.k[member]), self.trees[member]
+            found = self.index.nearest(queries, self.members, member, k, self.by_distance, tree)
             if not self.by_distance:
                 found = found._replace(distances=found.distances[:0])
             _average(found, self.classes, self.targets, output)
@@ -171,6 +188,7 @@ class Neighbours(Learner):
             self.index,
             members,
             k,
+            [self.index.lasting_tree(members, *own) for own in enumerate(k.tolist())],
             self.estimator.weights == "distance",
             self._classes,
             self._targets,

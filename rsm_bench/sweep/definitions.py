@@ -36,7 +36,7 @@ class Learner(Strict):
         if "_target_" not in values:
             return values
         own = {key: value for key, value in values.items() if key in cls.own_keys()}
-        return own | {"estimator": {key: values[key] for key in values.keys() - own.keys()}}
+        return own | {"estimator": {key: value for key, value in values.items() if key not in own}}
 
     @classmethod
     def own_keys(cls) -> set[str]:
@@ -151,4 +151,10 @@ def variants(name: str, estimator: Any, params: dict[str, Any]) -> Iterator[tupl
     for choice in itertools.product(*axes):
         chosen = dict(sorted(zip(params, choice, strict=True)))
         settings = ",".join(f"{key}={value}" for key, value in chosen.items())
-        yield f"({settings})" if chosen else "", clone(estimator).set_params(**chosen)
+        variant = clone(estimator).set_params(**chosen)
+        try:  # what scikit-learn would check in every `fit`, once and before any work
+            if hasattr(variant, "_parameter_constraints"):
+                variant._validate_params()
+        except ValueError as error:
+            raise UserError(f"In {name}: {error}") from None
+        yield f"({settings})" if chosen else "", variant

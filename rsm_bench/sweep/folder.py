@@ -3,7 +3,7 @@
 import json
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from rsm_bench.data import Problem, portable_entries
 from rsm_bench.errors import UserError
 from rsm_bench.files import write_atomically
-from rsm_bench.results import top_folder
+from rsm_bench.results import REPORT_INVENTORY, top_folder
 from rsm_bench.sweep.config import Config, Study
 from rsm_bench.sweep.definitions import label_of
 from rsm_bench.sweep.fingerprint import code_version, digest, versions
@@ -23,7 +23,7 @@ from rsm_bench.sweep.plan import DatasetPlan
 
 STUDY_FILES = (
     "scores.csv", "config.yaml", "predictions.csv", "report.html", "figures", "tables",
-    "reproduction.html", "reproduction.md", "manifest.json",
+    "reproduction.html", "reproduction.md", REPORT_INVENTORY, "manifest.json",
 )  # fmt: skip
 _LOCATIONS = "units/locations.json"
 
@@ -93,19 +93,28 @@ def make_manifest(
     }
 
 
+def drop_outdated_pages(study: Path) -> None:
+    """Pages about a run that had failures would misdescribe the run that retries them."""
+    with suppress(OSError, ValueError):
+        if not json.loads((study / "manifest.json").read_bytes())["complete"]:
+            shutil.rmtree(study)
+
+
 def publish_latest(study: Path, folder: Path) -> None:
+    """Copy the study's files to the top. The user's own figures and tables stay."""
+    inventory = folder / REPORT_INVENTORY
+    written = inventory.read_text(encoding="utf-8").splitlines() if inventory.exists() else []
+    for path in [*folder.glob("figures/*"), *folder.glob("tables/*")]:
+        if path.relative_to(folder).as_posix() in written or path.match("reproduction-*.p[nd][gf]"):
+            path.unlink()
     for name in STUDY_FILES:
         source, target = study / name, folder / name
-        if source.is_file():
-            write_atomically(target, source.read_bytes())
-            continue
-        if target.is_dir():  # keep whatever the user put there
-            for earlier in (folder / "studies").glob(f"*/{name}/*"):
-                (target / earlier.name).unlink(missing_ok=True)
-        else:
-            target.unlink(missing_ok=True)
         if source.is_dir():
             shutil.copytree(source, target, dirs_exist_ok=True)
+        elif source.exists():
+            write_atomically(target, source.read_bytes())
+        elif not target.is_dir():
+            target.unlink(missing_ok=True)
 
 
 def remember_locations(folder: Path, expander: Expander, plans: list[DatasetPlan]) -> None:

@@ -11,7 +11,7 @@ import pandas as pd
 from rsm_bench.results import CONFIGURATION, MEASURES
 from rsm_bench.sweep.config import Tracking
 from rsm_bench.sweep.fingerprint import digest
-from rsm_bench.sweep.tracking import open_client, sqlite_path
+from rsm_bench.sweep.tracking import STORE, open_client, sqlite_path
 
 _CHILD = ["dataset", *(name for name in CONFIGURATION if name != "L")]
 _PARENT_TAG = "mlflow.parentRunId"
@@ -26,7 +26,8 @@ class Mirror:
     ) -> None:
         self._client, self._pulse = open_client(uri), pulse
         self._experiment = self._open_experiment(tracking.experiment, uri)
-        self._folder = digest(platform.node(), str(folder.resolve()))
+        is_own_store = sqlite_path(uri) == (folder / STORE).resolve()  # it moves with the folder
+        self._folder = "own" if is_own_store else digest(platform.node(), str(folder.resolve()))
         self._runs: dict[str, Any] = {}
         token, query = None, f"tags.`rsm.folder` = '{self._folder}'"
         while True:

@@ -17,6 +17,7 @@ from rsm_bench.sweep.config import Config
 from rsm_bench.sweep.executors import execute, n_workers
 from rsm_bench.sweep.folder import (
     claimed,
+    drop_outdated_pages,
     make_manifest,
     publish_latest,
     remember_locations,
@@ -94,6 +95,7 @@ def run(sweep: Sweep, command: str, analyse: Callable[[Results, Path], None]) ->
         has_failures = scores["status"].isin(["failed", "timeout"]).any()
         manifest["complete"] = not has_failures and all(own.optional for own in sweep.problems)
         results, folder = Results(scores, manifest, saved), out / "studies" / manifest["id"]
+        drop_outdated_pages(folder)
         write_results(results, folder)
         if config.predictions:
             write_predictions_index(_predictions_index(sweep), folder)

@@ -131,3 +131,11 @@ class OwnTree(DecisionTreeClassifier):
 def test_other_settings_take_the_generic_path(estimator):
     X, y, _ = table("plain")
     assert RandomSubspaceClassifier(estimator, 2).fit(X, y).engine_ == "sklearn"
+
+
+def test_tall_members_keep_their_trees_and_find_scikit_learns_neighbours():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(70_000, 8)), rng.normal(size=70_000)
+    ours, theirs = both_engines(RandomSubspaceRegressor, KNeighborsRegressor(3), X, y)
+    for new in rng.normal(size=(1, 8)), rng.normal(size=(50, 8)):
+        np.testing.assert_allclose(ours.predict(new), theirs.predict(new), atol=1e-12)

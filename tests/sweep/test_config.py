@@ -31,6 +31,7 @@ def plan_of(line):
         ("learner=knn params.knn.k=3", "n_neighbors"),
         ("params.knn.n_neighbors=3", "Unknown owner of params"),
         ("learner.max_depth=3", "params.NAME.max_depth"),
+        ("data=wine params.tree.max_depth=-1", "max_depth"),
         ("data=sonra", "sonar"),
         ("data=[sonar", "Cannot read"),
         ("L=range(1,2000) ratio=range(0.01,1,0.01)", "limit"),

@@ -1,0 +1,51 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from rsm_bench import analysis
+from rsm_bench.errors import UserError
+from rsm_bench.results import (
+    Results,
+    read_predictions,
+    read_results,
+    scores_table,
+    write_results,
+)
+
+SAMPLE = Path(__file__).parent / "samples/format-1"
+
+
+def test_format_1_opens_whole(tmp_path):
+    results = read_results(SAMPLE)
+    assert results.scores.groupby("status").size().to_dict() == {"ok": 6, "skipped": 6}
+    stored = results.scores.set_index(["method", "learner", "L", "fold"])["accuracy"].dropna()
+    predicted = {
+        tuple(own.cell[name] for name in stored.index.names): (
+            own.predicted.argmax(axis=1) == own.y
+        ).mean()
+        for own in read_predictions(SAMPLE)
+    }
+    assert predicted == stored.to_dict()
+    assert "wine" in analysis.write_report(analysis.load(SAMPLE), tmp_path).read_text(
+        encoding="utf-8"
+    )
+
+
+@pytest.mark.parametrize("name", ["=1+1", "'quoted", "NA", "007", 'a,"b"\nc', "-", "é<b>&_50%"])
+def test_any_name_survives_the_round_trip(name, tmp_path):
+    row = {"dataset": name, "L": 1, "repeat": 0, "fold": 0, "accuracy": 0.1 + 0.2}
+    results = Results(scores_table([row]), {}, "")
+    write_results(results, tmp_path)
+    assert read_results(tmp_path).scores.equals(results.scores)
+
+
+def test_a_newer_or_damaged_folder_is_explained(tmp_path):
+    folder = shutil.copytree(SAMPLE, tmp_path / "copy")
+    (folder / "scores.csv").write_bytes((SAMPLE / "scores.csv").read_bytes()[:900])
+    with pytest.raises(UserError, match="damaged"):
+        read_results(folder)
+    (folder / "manifest.json").write_text(json.dumps({"format": 99}))
+    with pytest.raises(UserError, match="Upgrade"):
+        read_results(folder)
