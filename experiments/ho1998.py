@@ -66,11 +66,12 @@ def claims(results: Results, dataset: str) -> list[Check]:
 
 def errors_against_size(results: Results, ax: Any) -> None:
     scores = results.scores.query("method != 'single' and ratio in ('half', '1')")
+    scores = scores[scores["dataset"] != "shuttle"]
     sns.lineplot(
         scores.assign(error=100 * (1 - scores["accuracy"])),
         x="L", y="error", hue="method", style="dataset", palette=COLOURS, errorbar=None, ax=ax,
     )  # fmt: skip
-    ax.set(xscale="log", yscale="log", ylabel="test error (%)")
+    ax.set(xscale="log", ylabel="test error (%)")
     sns.move_legend(ax, "upper left", bbox_to_anchor=(1, 1))
 
 
@@ -92,7 +93,7 @@ def analyse(results: Results) -> Reproduction:
         sections={name: claims(results, name) for name in results.manifest["datasets"]},
         figures={
             "size": (
-                "Test error against the number of trees.",
+                "Test error against L. shuttle, always under 1%, is left out.",
                 partial(errors_against_size, results),
             )
         },

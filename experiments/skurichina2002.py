@@ -59,5 +59,10 @@ def analyse(results: Results) -> Reproduction:
         sections={
             "Claims": [check_claim("gaussian", claim, gaps) for claim, gaps in claims.items()]
         },
-        figures={"curves": ("Learning curves.", partial(learning_curves, errors))},
+        figures={
+            "curves": (
+                "Learning curves. RSM and bagging move the peak, and lower it.",
+                partial(learning_curves, errors),
+            )
+        },
     )

@@ -27,8 +27,9 @@ def estimated_seconds(procedure: Procedure, dataset: Dataset, split: Split, size
     learner = final_step(procedure.estimator)
     kind = type(learner).__name__
     if "Tree" in kind:
-        tried = math.sqrt(d) if getattr(learner, "max_features", None) == "sqrt" else d
-        nanoseconds = 1.5 * n * math.log2(n) * (tried + 3)
+        is_forest = getattr(learner, "max_features", None) == "sqrt"
+        tried = math.sqrt(d) if is_forest and not (recipe and recipe.tunes_splits) else d
+        nanoseconds = n * math.log2(n) * (tried + 3) * (1 + min(n_classes, 40) / 20)
     elif kind.startswith(("KN", "LocalOutlier")):
         n_queries = n_test + 5 * n * (dataset.task == "detection")
         nanoseconds = n_queries * min(100 + 0.012 * n * (d + 4), 60 * d**1.5 + 60)
