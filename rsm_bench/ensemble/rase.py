@@ -172,10 +172,8 @@ def _leave_one_out(learner: Neighbours, training: Training) -> Criterion:
         raise UserError(f"RaSE with k-NN needs at least 4 rows; got n_samples = {len(training.y)}.")
 
     def criterion(members: Members) -> tuple[np.ndarray, np.ndarray]:
-        searches = (
-            learner.index.nearest(own_rows, members, member, int(choices[-1]) + 1, True)
-            for member in range(len(members))
-        )
+        depths = [int(choices[-1]) + 1] * len(members)
+        searches = learner.index.nearest(own_rows, members, 0, depths, True)
         errors = np.array([_errors_by_k(found.neighbours, training.y) for found in searches])
         return errors[:, choices].min(axis=1), choices[errors[:, choices].argmin(axis=1)]
 

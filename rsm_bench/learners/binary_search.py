@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from rsm_bench.learners.candidates import Found, Points, room_for
 from rsm_bench.learners.compiling import kernel
-from rsm_bench.learners.neighbour_search import Found, Points
 from rsm_bench.learners.simd import (
     LANES,
     address,
@@ -62,10 +62,7 @@ def _scan(train: np.ndarray, n_rows: int, queries: np.ndarray, found: Found) -> 
                 worst = int(distances[k - 1])
 
 
-def search_binary(
-    train: Points, queries: Points, subspace: np.ndarray, k: int, with_distances: bool
-) -> Found:
-    shape = len(queries.exact), k
-    found = Found(np.empty(shape, np.int32), np.empty(shape))
+def search_binary(train: Points, queries: Points, subspace: np.ndarray, k: int) -> Found:
+    found = room_for(len(queries.exact), k, True)
     _scan(_packed(train.rough, subspace), len(train.exact), _packed(queries.rough, subspace), found)
     return found

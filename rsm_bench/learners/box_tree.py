@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rsm_bench.learners.candidates import INFINITY
 from rsm_bench.learners.compiling import inlined, kernel
 from rsm_bench.learners.simd import (
     LANES,
@@ -21,7 +22,6 @@ from rsm_bench.learners.simd import (
 )
 
 _SAMPLE = 24
-_INFINITY = np.float32(np.inf)
 
 
 class BoxTree(NamedTuple):
@@ -137,7 +137,7 @@ def build_box_tree(exact: np.ndarray, rough: np.ndarray, subspace: np.ndarray, k
         for node in range(n_nodes - 1, -1, -1):
             for lane in range(LANES):
                 child = children[node, lane, 2]
-                lowest, highest = broadcast(_INFINITY), broadcast(-_INFINITY)
+                lowest, highest = broadcast(INFINITY), broadcast(-INFINITY)
                 if child:
                     box = address(boxes[child, j])
                     lowest, highest = load(box, 0), load(box, LANES)

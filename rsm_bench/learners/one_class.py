@@ -14,9 +14,10 @@ from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rsm_bench.learners.base import Learner, Members, Queries, Training, only_changes
+from rsm_bench.learners.candidates import Found
 from rsm_bench.learners.compiling import kernel
-from rsm_bench.learners.neighbour_search import Found
-from rsm_bench.learners.neighbours import SEARCH_SETTINGS, Index, is_euclidean
+from rsm_bench.learners.neighbour_index import Index
+from rsm_bench.learners.neighbours import SEARCH_SETTINGS, is_euclidean
 
 
 class ThresholdedDetector(OutlierMixin, BaseEstimator):
@@ -114,12 +115,9 @@ class FittedNeighbourDetectors:
     training_scores: np.ndarray
 
     def apply(self, queries: Queries, start: int, stop: int) -> np.ndarray:
-        return np.array(
-            [
-                [model.score(self.index.nearest(queries, self.members, member, model.k, True))]
-                for member, model in enumerate(self.models[start:stop], start)
-            ]
-        )
+        models = self.models[start:stop]
+        searches = self.index.nearest(queries, self.members, start, [own.k for own in models], True)
+        return np.array([[own.score(found)] for own, found in zip(models, searches, strict=True)])
 
 
 class NeighbourDetectors(Learner):
@@ -141,16 +139,21 @@ class NeighbourDetectors(Learner):
 
     def fit(self, members: Members) -> FittedNeighbourDetectors:
         models, scores = [], np.empty((len(members), 2, self._own_rows.n_rows))
-        for member in range(len(members)):
-            n_rows = scores.shape[2] if members.counts is None else members.counts[member].sum()
-            k = int(min(self.estimator.n_neighbors, n_rows - 1))
-            # One search serves both: a row's nearest is itself, or a copy that is as good.
-            found = self._index.nearest(self._own_rows, members, member, k + 1, True)
+        sizes = (
+            [scores.shape[2]] * len(members) if members.counts is None else members.counts.sum(1)
+        )
+        depths = np.minimum(self.estimator.n_neighbors + 1, sizes).tolist()
+        # One search serves both: a row's nearest is itself, or a copy that is as good.
+        for member, found in enumerate(
+            self._index.nearest(self._own_rows, members, 0, depths, True)
+        ):
             others = Found(*(np.ascontiguousarray(part[:, 1:]) for part in found))
             as_new = Found(*(np.ascontiguousarray(part[:, :-1]) for part in found))
             radii = np.sqrt(others.distances[:, -1])
             is_lof = isinstance(self.estimator, LocalOutlierFactor)
-            model = _Neighbourhoods(k, radii, _density(others, radii) if is_lof else None)
+            model = _Neighbourhoods(
+                depths[member] - 1, radii, _density(others, radii) if is_lof else None
+            )
             scores[member] = model.score(others), model.score(as_new)
             if members.counts is not None:
                 scores[member][:, members.counts[member] == 0] = np.nan

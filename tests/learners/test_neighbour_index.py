@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from rsm_bench.learners.base import Members, Queries
-from rsm_bench.learners.neighbours import Index
+from rsm_bench.learners.neighbour_index import Index
 
 TABLES = {
     "smooth": lambda rng, shape: rng.normal(size=shape),
@@ -26,9 +26,21 @@ def test_finds_the_nearest_rows_with_ties_to_the_earliest(kind, n_rows, d, k):
     expected = distances.argsort(axis=1, kind="stable")[:, :k]
     index, members = Index(train), Members.of([subspace])
 
-    found = index.nearest(Queries(new), members, 0, k, with_distances=True)
+    [found] = index.nearest(Queries(new), members, 0, [k], with_distances=True)
     np.testing.assert_allclose(found.distances, np.sort(distances, axis=1)[:, :k], rtol=1e-12)
-    unordered = index.nearest(Queries(new), members, 0, k, with_distances=False)
+    [unordered] = index.nearest(Queries(new), members, 0, [k], with_distances=False)
     np.testing.assert_array_equal(np.sort(unordered.neighbours), np.sort(found.neighbours))
     if kind in ("smooth", "ties", "binary"):  # elsewhere distances can differ by the last bit alone
         np.testing.assert_array_equal(found.neighbours, expected)
+
+
+@pytest.mark.parametrize("replace", [False, True])
+@pytest.mark.parametrize("kind", TABLES)
+def test_members_that_are_searched_together_find_what_they_find_alone(kind, replace):
+    rng = np.random.default_rng(0)
+    X = TABLES[kind](rng, (603, 150))
+    members = Members.of([rng.choice(150, d, replace) for d in (150, 80, 60, 99, 140, 120, 70)])
+    index, queries = Index(X[:500]), Queries(X[500:])
+    for member, found in enumerate(index.nearest(queries, members, 0, [3] * 7, True)):
+        [alone] = index.nearest(queries, members, member, [3], True)
+        np.testing.assert_array_equal(found, alone)
