@@ -61,6 +61,11 @@ def analyse(results: Results) -> Reproduction:
             "vehicle has 846 rows, where the thesis lists 1,692. arcene has 200 and madelon 2,600: "
             "their labelled parts.",
         ],
+        explanations={
+            "vehicle": "The thesis lists 1,692 rows for vehicle, exactly twice its 846. With every "
+            "row doubled, so that test rows have copies in training, our forest scores 87.8 ± 0.2 "
+            "over 50 splits, against the published 87.47."
+        },
         sections={
             "Claims on the small sets": [
                 check_across(f"{first} beats {second}", small[first] - small[second], "better")

@@ -51,6 +51,14 @@ def analyse(results: Results) -> Reproduction:
         protocol="Ten-fold cross-validation with 100 members, on the bundled sets and on generated "
         "ones of 500 rows. Gains are in points of accuracy; RSM has d = D/2 unless stated.",
         departures=[],
+        explanations={
+            "generated, knn": "Noise ruins one nearest neighbour, and bagging does not change "
+            "which rows are near. Subspaces do, so RSM gains most exactly where the textbooks "
+            "expect it to lose. It still ends below the trees there.",
+            "generated, tree": "Each cell of the map is one sample of 500 rows, and its folds do "
+            "not show how samples vary. On ten other samples of this cell, with 3,000 test rows "
+            "each, RSM's gain over bagging was +0.4 ± 0.5: no advantage, but no loss either.",
+        },
         sections=general_claims(results, without_family="map")
         | {"Spread information against noise": spread},
         figures={

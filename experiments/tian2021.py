@@ -13,6 +13,11 @@ METHODS = {
     "knn(iterations=1)": "RaSE1-kNN",
     "tree": "RF",
 }
+MADELON_MISS = (
+    "With k-NN on madelon our errors are 5 to 9 points too high. The likely cause is our "
+    "standardisation: on the raw features, four replicates of RaSE1-kNN at n = 200 err "
+    "23.2 ± 1.0, against the published 26.05 and our 35.50."
+)
 
 
 def analyse(results: Results) -> Reproduction:
@@ -50,9 +55,11 @@ def analyse(results: Results) -> Reproduction:
             "The paper has 200 replicates. Ours are 20 for LDA and the forest, 5 for k-NN at "
             "n = 200, and 1 for RaSE1-kNN on madelon at n = 1000; k-NN at other sizes was not run.",
             "Model 1's replicates are drawn from one pool of 20,000 rows.",
+            "The paper's ranking of features is not checked: a sweep stores scores, not subspaces.",
             "Features are standardised on the training rows.",
             "The forest is ours, with 200 trees, not R's randomForest with its 500.",
         ],
+        explanations=dict.fromkeys(["madelon n=200", "madelon n=1000"], MADELON_MISS),
         sections={"Claims": claims, "Test error (%)": figures},
         figures={
             "agreement": (

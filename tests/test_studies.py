@@ -50,3 +50,4 @@ def test_a_new_learner_is_ranked_against_the_reference_without_recomputing_it(he
     assert "40 to compute" in output  # two methods, two datasets, ten folds
     assert "RSM (stump)" in output
     assert "Random forest" in output
+    assert "for want of the same data and folds: arcene" in output

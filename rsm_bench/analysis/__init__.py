@@ -19,7 +19,7 @@ from rsm_bench.analysis.stats import (
     rank_correlation,
     wilcoxon,
 )
-from rsm_bench.analysis.study import Study, comparable, load, merge, mismatched
+from rsm_bench.analysis.study import Study, comparable, load, merge
 from rsm_bench.analysis.summary import markdown_summary, summary_table
 
 __all__ = [
@@ -40,7 +40,6 @@ __all__ = [
     "load",
     "markdown_summary",
     "merge",
-    "mismatched",
     "rank",
     "rank_correlation",
     "summary_table",

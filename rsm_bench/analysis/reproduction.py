@@ -94,10 +94,10 @@ def check_across(claim: str, gains: pd.Series, expected: str) -> Check:
     verdict = HOLDS if result.verdict in agreeing else FAILS
     ours = (
         f"{result.mean:+.2f} ({result.low:+.2f} to {result.high:+.2f}); "
-        f"{result.wins} wins, {result.ties} ties, {result.losses} losses"
+        f"won {result.wins}, tied {result.ties}, lost {result.losses}"
     )
     verdict = NOT_ENOUGH if result.verdict == NOT_ENOUGH else verdict
-    return Check(f"{result.n} datasets", claim, expected, ours, "95% interval", verdict)
+    return Check(f"{result.n} unrelated sets", claim, expected, ours, "95% interval", verdict)
 
 
 def _quantile(freedom: int) -> float:
@@ -123,9 +123,10 @@ class Reproduction:
         return ", ".join(f"{verdict}: {count}" for verdict, count in counts.most_common())
 
     def findings(self) -> list[str]:
-        checks = (check for checks in self.sections.values() for check in checks)
-        missed = {check.data for check in checks if _TONES.get(check.verdict) == "bad"}
-        known = [text for data, text in self.explanations.items() if data in missed]
+        checks = [check for checks in self.sections.values() for check in checks]
+        missed = {check.data for check in checks if check.verdict == NOT_REPRODUCED}
+        refuted = {check.data for check in checks if check.verdict == FAILS}
+        known = [text for data, text in self.explanations.items() if data in missed | refuted]
         rest = ", ".join(sorted(missed - self.explanations.keys()))
         return [*dict.fromkeys(known), *([f"No cause was found for: {rest}."] if rest else [])]
 

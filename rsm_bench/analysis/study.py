@@ -60,22 +60,20 @@ def merge(parts: list[Results]) -> Study:
     return Study(scores, _dataset_table(described, scores), list(parts), conflicts)
 
 
-def mismatched(ours: Results, other: Results) -> list[str]:
-    """The names under which the two hold different data, folds or tasks."""
-    theirs = other.manifest["datasets"]
-    return [
-        name
-        for name, facts in ours.manifest["datasets"].items()
-        if name in theirs and any(facts.get(key) != theirs[name].get(key) for key in _IDENTITY)
-    ]
-
-
 def comparable(ours: Results, other: Results) -> Results:
-    """`other` without the datasets that would stop it from merging with `ours`."""
-    names = mismatched(ours, other)
-    datasets = {name: own for name, own in other.manifest["datasets"].items() if name not in names}
-    scores = other.scores[~other.scores["dataset"].isin(names)]
-    return Results(scores, other.manifest | {"datasets": datasets}, other.config)
+    """`other` on the datasets and folds that it shares with `ours`.
+
+    Learners that it ran on only some of those are left out, or they would narrow the ranking.
+    """
+    datasets = {
+        name: facts
+        for name, facts in other.manifest["datasets"].items()
+        if all(facts[key] == ours.manifest["datasets"].get(name, {}).get(key) for key in _IDENTITY)
+    }
+    scores = other.scores[other.scores["dataset"].isin(datasets)]
+    coverage = scores.groupby(["method", "learner"])["dataset"].transform("nunique")
+    manifest = other.manifest | {"datasets": datasets}
+    return Results(scores[coverage == len(datasets)], manifest, other.config)
 
 
 def _name(part: Results) -> str:

@@ -48,8 +48,10 @@ def _analyse(config: Config, others: list[Results], results: Results, folder: Pa
 
 def _conclude(config: Config, results: Results, others: list[Results]) -> None:
     show_summary(_merged(results, others))
-    for name in sorted({name for other in others for name in analysis.mismatched(results, other)}):
-        say(f"Not compared, as its data or folds differ from the other study's: {name}", "yellow")
+    for other in others:
+        shared = analysis.comparable(results, other).manifest["datasets"]
+        if rest := sorted(other.manifest["datasets"].keys() - shared.keys()):
+            say(f"Not compared, for want of the same data and folds: {', '.join(rest)}", "yellow")
     scores, out = results.scores, Path(config.out)
     lost = (
         scores[scores["status"] != "ok"].groupby(["status", "method", "learner", "reason"]).size()
