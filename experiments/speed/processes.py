@@ -4,11 +4,9 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import pandas as pd
-import psutil
 from estimators import Tables
 
 from rsm_bench.results import read_results
@@ -19,23 +17,21 @@ GRID = (
 )
 
 
+# A child's peak memory starts at its parent's, so a small go-between starts and measures it.
+GO_BETWEEN = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run([sys.executable, *sys.argv[1:]], check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
 def measured(*words: str, **environment: str) -> tuple[float, float, str]:
     """A Python process's seconds, the peak megabytes of its largest process, and its output."""
-    with tempfile.TemporaryFile("w+") as output:
-        start = time.perf_counter()
-        process = psutil.Popen(
-            [sys.executable, *words], stdout=output, env=os.environ | environment
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        if status:
-            raise subprocess.CalledProcessError(status, words)
-        output.seek(0)
-        return (
-            seconds,
-            usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10),
-            output.read(),
-        )
+    line = [sys.executable, "-c", GO_BETWEEN, *words]
+    output = subprocess.check_output(line, text=True, env=os.environ | environment)
+    printed, seconds, memory = output.rsplit(maxsplit=2)
+    return float(seconds), int(memory) / (2**20 if sys.platform == "darwin" else 2**10), printed
 
 
 def command(line: str, **environment: str) -> tuple[float, float, str]:
