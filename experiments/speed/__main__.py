@@ -28,7 +28,7 @@ PARTS = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="small bundled data, a few minutes")
+    parser.add_argument("--quick", action="store_true", help="small bundled data, about a minute")
     parser.add_argument("--data-dir", nargs="*", default=[], help="folders with the other datasets")
     parser.add_argument("--only", nargs="*", choices=PARTS, default=list(PARTS))
     options = parser.parse_args()
