@@ -33,11 +33,6 @@ _SAME_OBSERVATIONS = {
 }
 
 
-def named_sets() -> dict[str, list[Any]]:
-    """The entries of each set in `conf/data`."""
-    return {name: named_set(name) for name in set_names()}
-
-
 def set_names() -> list[str]:
     return sorted(path.stem for path in (shipped("conf") / "data").glob("*.yaml"))
 

@@ -15,7 +15,7 @@ from rsm_bench.ensemble.sampling import Draw, Sampling, count_of, counts_of
 from rsm_bench.ensemble.workbench import Workbench
 from rsm_bench.errors import UserError, unknown
 from rsm_bench.learners.additive import class_moments
-from rsm_bench.learners.base import dense, is_count
+from rsm_bench.learners.base import Training, dense, is_count
 
 Cell = tuple[int, str]  # an ensemble size and a combining rule
 
@@ -113,22 +113,22 @@ def designs(bench: Workbench, recipe: Recipe, cells: list[Cell]) -> Iterator[Des
 
 
 def _for_inner_fold(plan: Sampling, outer: Workbench, inner: Workbench) -> Sampling:
-    """The plan with its numbers of rows capped at what the inner fold has."""
+    """The plan with its numbers of rows scaled down to the inner fold's size."""
     n_outer, n_inner = len(outer.training.y), len(inner.training.y)
     counts = counts_of(plan.max_samples, n_outer, "max_samples")
     shrunk = type(counts)(max(1, count * n_inner // n_outer) for count in counts)
     return replace(plan, max_samples=shrunk)
 
 
-def _row_weights(bench: Workbench) -> np.ndarray:
-    weights = bench.training.weights
-    return np.ones(len(bench.training.y)) if weights is None else weights
+def _row_shares(training: Training) -> np.ndarray:
+    weights = training.row_weights
+    return weights / weights.sum()
 
 
 def _loss(bench: Workbench, combined: np.ndarray, rows: np.ndarray) -> float:
     y = bench.training.y[rows]
     errors = combined.argmax(axis=0) != y if combined.ndim == 2 else (combined - y) ** 2
-    return float(errors @ _row_weights(bench)[rows])
+    return float(errors @ bench.training.row_weights[rows])
 
 
 def _choose_members(
@@ -153,7 +153,7 @@ def _held_out_losses(
     bench: Workbench, plan: Sampling, members: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each member's cross-validated error rate or squared error, and what chance would give."""
-    y, shares = bench.training.y, _row_weights(bench) / _row_weights(bench).sum()
+    y, shares = bench.training.y, _row_shares(bench.training)
     is_regression = bench.training.task == "regression"
     losses, predicted = np.zeros(len(members)), np.zeros((bench.training.n_outputs, len(members)))
     for inner, queries, rows in bench.inner_folds:
@@ -189,7 +189,7 @@ def _evidence(losses: np.ndarray, chance: np.ndarray, bench: Workbench) -> np.nd
 
 def univariate_weights(bench: Workbench) -> np.ndarray:
     """Each attribute's best correlation with the target; for classes, the correlation ratio."""
-    training, shares = bench.training, _row_weights(bench) / _row_weights(bench).sum()
+    training, shares = bench.training, _row_shares(bench.training)
     pooled = replace(training, y=np.zeros(len(shares), np.int64), classes=None, weights=shares)
     _, centre, variance = class_moments(pooled)
     if training.task == "regression":

@@ -143,8 +143,7 @@ class AdditiveLearner(Learner):
 def class_moments(training: Training) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each class's weight, and its means and sums of squares, shaped (columns, classes)."""
     X = np.require(dense(training.X), np.float64, ["C", "W"])
-    weights = np.ones(len(X)) if training.weights is None else training.weights
-    totals, means, squares = _moments(X, training.y, weights, training.n_outputs)
+    totals, means, squares = _moments(X, training.y, training.row_weights, training.n_outputs)
     return totals, np.ascontiguousarray(means.T), np.ascontiguousarray(squares.T)
 
 

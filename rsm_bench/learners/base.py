@@ -31,6 +31,10 @@ class Training:
     def n_outputs(self) -> int:
         return 1 if self.classes is None else len(self.classes)
 
+    @property
+    def row_weights(self) -> np.ndarray:
+        return np.ones(len(self.y)) if self.weights is None else self.weights
+
     def take(self, rows: np.ndarray) -> Self:
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, X=self.X[rows], y=self.y[rows], weights=weights)
@@ -44,7 +48,7 @@ class Training:
         counts = members.counts[index]
         if not weighted or counts.max() == 1:
             return own.take(np.repeat(np.arange(len(counts)), counts))
-        weights = counts * (1.0 if self.weights is None else self.weights)
+        weights = counts * self.row_weights
         return replace(own, weights=weights).take(np.flatnonzero(counts))
 
 

@@ -123,7 +123,7 @@ class Trainer:
     def _baseline(self, members: Members, index: int) -> np.ndarray:
         """The class priors, the mean target, or an anomaly score of zero."""
         training = self.training
-        weights = np.ones(len(training.y)) if training.weights is None else training.weights
+        weights = training.row_weights
         if members.counts is not None:
             weights = weights * members.counts[index]
         if training.task == "classification":

@@ -94,8 +94,7 @@ class Trees(Learner):
         self._columns = Columns(values, ranks, crowded, classes, targets)
         # Whole-number weights are summed exactly, and twice as many at a time.
         whole = training.weights is None and not is_regression
-        weights = np.ones(len(y)) if training.weights is None else training.weights
-        self._weights = weights[self._order].astype(np.int32 if whole else np.float64)
+        self._weights = training.row_weights[self._order].astype(np.int32 if whole else np.float64)
 
     def fit(self, members: Members) -> FittedTrees:
         tries_all = self.estimator.splitter == "best" and self.estimator.max_features in (None, 1.0)

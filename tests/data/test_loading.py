@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from sklearn.datasets import load_wine
 
 from rsm_bench.data import DataSettings, load_datasets, portable_entries
-from rsm_bench.data.names import BUNDLED, family_of, named_sets
+from rsm_bench.data.names import BUNDLED, family_of, named_set
 from rsm_bench.errors import UserError
 
 # Rows, attributes, classes and missing cells.
@@ -50,7 +50,7 @@ def test_the_default_is_every_bundled_set():
 
 
 def test_cc18_is_pinned_to_72_tasks():
-    tasks = named_sets()["cc18"]
+    tasks = named_set("cc18")
     assert len({int(task.removeprefix("task:")) for task in tasks}) == 72
 
 
