@@ -14,6 +14,7 @@ ratio: [0.1, 0.25, half, 0.75]
 L: [10, 25, 50, 100]
 replace: false
 voting: auto
+metric: auto # accuracy; balanced accuracy where one class holds over 80% of the rows
 
 cv:
   folds: 5

@@ -4,6 +4,7 @@ from functools import partial
 
 import pandas as pd
 
+from rsm_bench.analysis import adjust, compare
 from rsm_bench.analysis.figures.agreement import published_against_ours
 from rsm_bench.analysis.reproduction import Reproduction, check_across, check_figure, published
 from rsm_bench.results import Results
@@ -43,6 +44,7 @@ def analyse(results: Results) -> Reproduction:
     means = ours.groupby("dataset").mean()
     small = means.drop(LARGE, errors="ignore")
     pairs = [("RS-ET", "RS-DT"), ("ET", "RF"), ("RP-DT", "P-DT")]
+    judged = adjust([compare(small[first] - small[second]) for first, second in pairs])
     return Reproduction(
         title="Louppe and Geurts (2012): ensembles on random patches",
         source="G. Louppe and P. Geurts, ECML-PKDD 2012, as given in chapter 8 of Louppe's "
@@ -68,8 +70,8 @@ def analyse(results: Results) -> Reproduction:
         },
         sections={
             "Claims on the small sets": [
-                check_across(f"{first} beats {second}", small[first] - small[second], "better")
-                for first, second in pairs
+                check_across(f"{first} beats {second}", result, "better")
+                for (first, second), result in zip(pairs, judged, strict=True)
             ],
             "Test accuracy (%)": figures,
         },

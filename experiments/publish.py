@@ -1,18 +1,23 @@
 """Copy a finished study into `results/`: `python experiments/publish.py RUN_FOLDER results/NAME`.
 
-The copy is small and names no path. Scores are rounded, and large tables become Parquet.
+The copy is small and names no path. Scores are rounded, and large tables become Parquet. Given
+only `results/NAME`, it writes that study's page again from its stored scores.
 """
 
 import re
-import shutil
 import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+import yaml
+
 from rsm_bench import analysis
 from rsm_bench.analysis.reproduction import write_reproduction
-from rsm_bench.results import MEASURES, Results, read_results, write_description, write_results
+from rsm_bench.files import shipped
+from rsm_bench.inventory import write_files
+from rsm_bench.results import Results, description_files, measures_of, read_results, write_results
+from rsm_bench.sweep.catalogue import read_yaml
 
 MOST_CSV_ROWS = 2500
 MOST_PRECISE_ROWS = 100_000  # these keep six decimals, and larger tables four
@@ -36,23 +41,25 @@ def rounded(results: Results) -> Results:
         "command": re.sub(r"data_dir=[^\s']+", "data_dir=FOLDER", command),
         "decimals": decimals,
     }
-    scores = results.scores.round(dict.fromkeys(MEASURES, decimals))
+    scores = results.scores.round(dict.fromkeys(measures_of(results.scores), decimals))
     return replace(results, scores=scores, manifest=results.manifest | manifest)
 
 
 def publish(source: Path, target: Path) -> None:
-    results, pages = rounded(read_results(source)), []
-    if target.exists():
-        read_results(target)  # only a published study is ever replaced
-        shutil.rmtree(target)
+    results = rounded(read_results(source))
+    write_files(target, {}, is_outdated=lambda name: True)
     if len(results.scores) <= MOST_CSV_ROWS:
         write_results(results, target)
     else:
-        write_description(results, target)
-        results.scores.to_parquet(
-            target / "scores.parquet", compression="zstd", compression_level=19
-        )
-    (target / "figures").mkdir()
+        table = results.scores.to_parquet(compression="zstd", compression_level=19)
+        write_files(target, {"scores.parquet": table, **description_files(results)})
+    write_page(target)
+
+
+def write_page(folder: Path) -> None:
+    """Write a published study's README and its figures from the scores in `folder`."""
+    results = read_results(folder)
+    pages = renamed_learners(results)
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         if results.manifest["name"] in ("default", "reference"):
@@ -64,10 +71,27 @@ def publish(source: Path, target: Path) -> None:
         if write_reproduction(results, scratch):
             pages.append((scratch / "reproduction.md").read_text(encoding="utf-8"))
         pages.append(f"Made by `{results.manifest['command']}`.\n")
-        for figure in re.findall(r"\((figures/[\w-]+\.png)\)", "".join(pages)):
-            shutil.copyfile(scratch / figure, target / figure)
-    (target / "README.md").write_text("\n".join(pages), encoding="utf-8")
+        names = re.findall(r"\((figures/[\w-]+\.png)\)", "".join(pages))
+        files = {name: (scratch / name).read_bytes() for name in names}
+    write_files(folder, files | {"README.md": "\n".join(pages).encode()})
+
+
+def renamed_learners(results: Results) -> list[str]:
+    """A note on each learner of the study whose name now stands for another class."""
+    notes = []
+    for name, stored in yaml.safe_load(results.config)["learners"].items():
+        then = stored.get("estimator", {}).get("_target_")
+        now = read_yaml(shipped("conf") / "learner" / f"{name}.yaml").get("_target_")
+        if then != now:
+            notes.append(
+                f"**In this study `{name}` is `{then}`.** The name now stands for `{now}`, "
+                f"to which the findings on `{name}` below do not carry over.\n"
+            )
+    return notes
 
 
 if __name__ == "__main__":
-    publish(Path(sys.argv[1]), Path(sys.argv[2]))
+    if len(sys.argv) == 2:
+        write_page(Path(sys.argv[1]))
+    else:
+        publish(Path(sys.argv[1]), Path(sys.argv[2]))

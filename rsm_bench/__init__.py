@@ -8,11 +8,15 @@ if TYPE_CHECKING:
     from rsm_bench.ensemble.detector import RandomSubspaceDetector
     from rsm_bench.ensemble.rase import RaSEClassifier
     from rsm_bench.ensemble.regressor import RandomSubspaceRegressor
+    from rsm_bench.learners.naive_bayes import NaiveBayes
     from rsm_bench.learners.one_class import GaussianDetector, KNNDetector
+    from rsm_bench.metrics import Metric
 
 __all__ = [
     "GaussianDetector",
     "KNNDetector",
+    "Metric",
+    "NaiveBayes",
     "RaSEClassifier",
     "RandomSubspaceClassifier",
     "RandomSubspaceDetector",
@@ -22,6 +26,8 @@ __all__ = [
 _HOMES = {
     "GaussianDetector": "learners.one_class",
     "KNNDetector": "learners.one_class",
+    "Metric": "metrics",
+    "NaiveBayes": "learners.naive_bayes",
     "RaSEClassifier": "ensemble.rase",
     "RandomSubspaceClassifier": "ensemble.classifier",
     "RandomSubspaceDetector": "ensemble.detector",

@@ -18,6 +18,7 @@ Settings are Hydra overrides. Each axis takes one value or a list.
   learner=[tree,knn]    params.knn.n_neighbors=[1,5] sweeps a learner's own parameter
   ratio=[0.25,half]     d/D in (0, 1], half, sqrt or tuned; d=[5,10] gives counts instead
   L=[10,100]  replace=[false,true,matched]  voting=[soft,hard]  rows=0.5
+  metric=auto           tunes and leads the report; metrics=[mcc,f1] stores more; positive=CLASS
   cv.folds=5  cv.repeats=1  seed=0
   experiment=NAME       a named study, with size=quick or size=full
   out=DIR  report=false  predictions=true  dry_run=true  tracking.uri=URI
@@ -62,7 +63,7 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "sync", "bring MLflow up to date with a results folder", "DIR", "Settings: tracking.uri=URI"
     )
-    add("list", "list the datasets, learners, methods and experiments")
+    add("list", "list the datasets, learners, methods, metrics and experiments")
     ui = add("ui", "open MLflow at the table of runs", "DIR", "Settings: tracking.uri=URI")
     ui.add_argument("--port", type=int, default=5000)
     ui.add_argument("--no-browser", action="store_true")

@@ -1,16 +1,22 @@
 """Call `rsm-bench` as a user does, in a process of its own."""
 
+import multiprocessing
+import os
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 import pandas as pd
 
+from rsm_bench.cli import main
 from rsm_bench.results import CELL, TIMES, read_results
 
+CASES = Path(__file__).parent / "cases"
 QUIET = "report=false tracking.enabled=false cv.folds=2"
+_SLOW_IMPORTS = ["rsm_bench.sweep.run", "rsm_bench.commands.run", "rsm_bench.analysis.gallery"]
 
 
 def start(line, **options):
@@ -28,13 +34,35 @@ def finish(process, code=0):
         output = process.communicate(timeout=240)[0]
     finally:
         process.kill()
-    assert process.returncode == code, output
+    return _checked(output, process.returncode, code)
+
+
+def _checked(output, exit_code, expected):
+    assert exit_code == expected, output
     assert "Traceback" not in output, output
     return output
 
 
 def call(line, code=0, **options):
-    return finish(start(line, **options), code)
+    """The command's output. Without `options`, its process is forked with the imports done."""
+    if options or sys.platform != "linux":
+        return finish(start(line, **options), code)
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(_SLOW_IMPORTS)
+    with tempfile.NamedTemporaryFile("r", encoding="utf-8") as log:
+        process = context.Process(target=_main, args=(line.split(), dict(os.environ), log.name))
+        process.start()
+        process.join(240)
+        process.kill()
+        return _checked(log.read(), process.exitcode, code)
+
+
+def _main(words, environment, log):
+    os.environ.clear()
+    os.environ.update(environment)
+    for stream in 1, 2:
+        os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), stream)
+    sys.exit(main(words))
 
 
 def scores(folder):

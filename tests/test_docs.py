@@ -34,7 +34,7 @@ def test_the_examples_run(page, here):
         (here / "results" / study.parent.name).symlink_to(study.parent)
     shell, program = [PRELUDE.get(page.name, "")], []
     for language, text in blocks(page):
-        if named := re.match(r"# (conf/\S+)", text):
+        if named := re.match(r"# (conf/\S+|\w+\.py)", text):
             Path(named[1]).parent.mkdir(parents=True, exist_ok=True)
             Path(named[1]).write_text(text)
         elif language != "yaml":

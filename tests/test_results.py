@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from rsm_bench import analysis
 from rsm_bench.errors import UserError
@@ -17,8 +18,31 @@ from rsm_bench.results import (
 SAMPLE = Path(__file__).parent / "samples/format-1"
 
 
+def test_format_2_opens_whole(tmp_path):
+    folder = SAMPLE.with_name("format-2")
+    results = read_results(folder)
+    assert results.metrics["zero_one_loss"].higher_is_better is False
+    stored = results.scores.set_index(["method", "L", "fold"])
+    predictions = list(read_predictions(folder))
+    assert len(predictions) == len(stored) == 6
+    for fold in predictions:
+        row = stored.loc[fold.cell["method"], fold.cell["L"], fold.cell["fold"]]
+        assert row["zero_one_loss"] == pytest.approx((fold.labels != fold.y).mean())
+        assert row["roc_auc"] == pytest.approx(roc_auc_score(fold.y, fold.scores[:, 1]))
+    page = analysis.write_report(analysis.load(folder, SAMPLE), tmp_path)
+    assert "MCC" in page.read_text(encoding="utf-8")
+
+
+def test_a_column_that_the_format_does_not_know_is_kept(tmp_path):
+    row = {"dataset": "a", "L": 1, "repeat": 0, "fold": 0, "=mine": 1.0, "remark": "x"}
+    write_results(Results(scores_table([row]), {}, ""), tmp_path)
+    assert read_results(tmp_path).scores.loc[0, ["=mine", "remark"]].tolist() == [1.0, "x"]
+
+
 def test_format_1_opens_whole(tmp_path):
     results = read_results(SAMPLE)
+    assert results.manifest["datasets"]["wine"]["metric"] == "accuracy"
+    assert results.manifest["models"]["classification"]["rsm/lda"]["method"] == {"subspaces": True}
     assert results.scores.groupby("status").size().to_dict() == {"ok": 6, "skipped": 6}
     stored = results.scores.set_index(["method", "learner", "L", "fold"])["accuracy"].dropna()
     predicted = {

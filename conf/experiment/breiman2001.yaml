@@ -2,6 +2,7 @@
 description: Breiman (2001), the Forest-RI errors of Table 2
 name: breiman2001
 analysis: breiman2001
+metric: accuracy
 data:
   - glass
   - breast-w

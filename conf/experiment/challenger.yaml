@@ -5,6 +5,7 @@ data: reference
 cv: {folds: 10}
 against: results/reference
 headline_L: 100
+metric: accuracy # as in the reference study
 
 method: [rsm, single]
 ratio: half

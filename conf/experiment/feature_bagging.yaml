@@ -2,6 +2,7 @@
 description: PyOD's table for LOF and feature bagging on 17 ODDS sets (needs data_dir)
 name: feature_bagging
 analysis: feature_bagging
+metric: roc_auc
 data:
   - {source: arrhythmia.parquet, optional: true}
   - {source: cardio.parquet, optional: true}
@@ -31,5 +32,6 @@ learner: lof
 ratio: [{low: half, high: 1}]
 L: 10
 normalize: false
+learners: {lof: {keep_copies: true}} # as PyOD does
 also:
   - {method: isolation_forest, L: 100}

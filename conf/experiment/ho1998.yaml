@@ -2,6 +2,7 @@
 description: Ho (1998), subspace trees against one tree, bagging and boosting
 name: ho1998
 analysis: ho1998
+metric: accuracy
 data:
   - dna
   - {source: letter, train_rows: 15000, prefer_folder: true}

@@ -2,6 +2,7 @@
 description: Louppe and Geurts (2012), random patches against subspaces, pasting and forests
 name: louppe2012
 analysis: louppe2012
+metric: accuracy
 data:
   - ionosphere
   - sonar

@@ -2,6 +2,7 @@
 description: RSM against bagging, forests and single models on 41 datasets
 name: reference
 analysis: compare_ensembles
+metric: accuracy
 data: ${sized:[sonar,ionosphere,vehicle,breast-w,wdbc,vote],reference}
 cv:
   folds: ${sized:2,10}

@@ -2,6 +2,7 @@
 description: Skurichina and Duin (2002), the discriminant's error peak at N = D
 name: skurichina2002
 analysis: skurichina2002
+metric: accuracy
 data: [{synthetic: correlated_gaussian, name: gaussian, N: 20000, D: 30}]
 train_size: [6, 10, 14, 18, 22, 26, 30, 32, 34, 40, 50, 70, 100, 200]
 cv:

@@ -2,6 +2,7 @@
 description: What textbooks say of RSM, claim by claim
 name: textbook
 analysis: textbook
+metric: accuracy
 data:
   - classic
   # One amount of signal, held by more or fewer of 100 features; what is not redundant is noise.

@@ -2,6 +2,7 @@
 description: Tian and Feng (2021), RaSE on model 1 and madelon
 name: tian2021
 analysis: tian2021
+metric: accuracy
 data:
   - &model1
     synthetic: rase_model1

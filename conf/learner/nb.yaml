@@ -1,3 +1,2 @@
-description: Gaussian naive Bayes
-scale: true
-_target_: sklearn.naive_bayes.GaussianNB
+description: Naive Bayes, with tables for categories and Gaussians for numbers
+_target_: rsm_bench.NaiveBayes

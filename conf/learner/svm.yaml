@@ -1,5 +1,6 @@
 description: Support vector machine with an RBF kernel
 scale: true
+scale_target: true # C and epsilon are in the target's unit
 classification:
   _target_: sklearn.svm.SVC
 regression:

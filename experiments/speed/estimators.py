@@ -29,7 +29,7 @@ from rsm_bench import (
 )
 from rsm_bench.data import DataSettings, load_datasets, make_splits
 from rsm_bench.ensemble.encoding import Encoder
-from rsm_bench.sweep.compute import Table
+from rsm_bench.sweep.table import Table
 
 Tables = Iterator[tuple[str, pd.DataFrame]]
 Problem = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
@@ -52,7 +52,7 @@ def problems(names: list[Any], folders: list[str], task: str = "auto") -> dict[s
     found = {}
     for dataset in load_datasets(settings, optional=True)[0]:
         table, [split] = Table.of(dataset), make_splits(dataset, settings)
-        X = Encoder(table.values[split.train], table.nominal, scale=True).transform(table.values)
+        X = Encoder(table.values[split.train], table.nominal, scales=True).transform(table.values)
         found[dataset.name] = (
             X[split.train],
             table.y[split.train],

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from rsm_bench.analysis.metrics import Metric
+from rsm_bench.analysis.points import Scale
 from rsm_bench.analysis.settings import ALL, FIXED_SIZE, HALF
 from rsm_bench.results import CELL, CONFIGURATION, DIAGNOSTICS, TIMES
 
@@ -31,7 +31,7 @@ def label_half(scores: pd.DataFrame, attributes: pd.Series) -> pd.DataFrame:
     return pd.concat([scores[~asked], halves.drop_duplicates(CELL)], ignore_index=True)
 
 
-def average_folds(scores: pd.DataFrame, metric: Metric) -> pd.DataFrame:
+def average_folds(scores: pd.DataFrame, metric: Scale) -> pd.DataFrame:
     """Fold means of the cells that are complete.
 
     A mean over the folds that happened to finish is not comparable, so such a cell is left out.

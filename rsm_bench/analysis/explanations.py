@@ -18,11 +18,11 @@ from rsm_bench.analysis.findings import (
     sample_size,
     signed,
 )
-from rsm_bench.analysis.metrics import Metric
+from rsm_bench.analysis.points import Scale
 from rsm_bench.analysis.scoreboard import Scoreboard
 from rsm_bench.analysis.settings import BASELINE_PHRASES, Setting
 from rsm_bench.analysis.stats import MIN_DATASETS, NOT_ENOUGH, Estimate, holm, rank_correlation
-from rsm_bench.results import METRICS
+from rsm_bench.metrics import usual_metric
 
 TRAITS = {
     "attributes": "the number of features D",
@@ -133,14 +133,18 @@ def _members(board: Scoreboard, rsm: Setting) -> list[Contrast]:
     if pair is None:
         return []
 
-    def lead(measure: str, metric: Metric) -> pd.Series:
+    def lead(measure: str, metric: Scale) -> pd.Series:
         values = board.table(pair, measure).dropna().stack()
         points = metric.to_points(values, values.index.to_frame()["dataset"]).unstack()
         return points[0] - points[1] if len(points) else pd.Series(dtype=float)
 
-    quality, spread = Metric(METRICS[board.task][0]), Metric("ambiguity")
+    quality, spread = (
+        Scale.of(usual_metric(board.task)),
+        Scale("ambiguity", "ambiguity", logarithmic=True),
+    )
     if board.task == "classification":
-        title, diversity, unit = "disagreement", -lead("agreement", Metric("agreement")), "points"
+        agreement = Scale("agreement", "agreement")
+        title, diversity, unit = "disagreement", -lead("agreement", agreement), agreement.unit
     else:
         title, diversity, unit = "ambiguity", lead("ambiguity", spread), spread.unit
     contrasts = [

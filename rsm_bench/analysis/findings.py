@@ -31,6 +31,8 @@ class Finding:
     verdict: str
     numbers: dict[str, float] = field(default_factory=dict)
     rival: str = ""
+    pair: tuple[Setting, Setting] | None = None  # if it compares two settings
+    comparison: Comparison | None = None
 
     def __str__(self) -> str:
         return f"{self.claim}: {self.evidence}."
@@ -66,13 +68,16 @@ class Contrast:
     condition: str = ""  # opens the sentence, as in "at equal d"
     remark: str = ""
     within: Estimate | None = None  # the corrected t-test, when there is only one dataset
+    pair: tuple[Setting, Setting] | None = None
 
 
 def contrast(
     board: Scoreboard, pair: tuple[Setting, Setting], first: str, second: str, remark: str = ""
 ) -> Contrast:
     gains, unit, within = board.gains(*pair), board.metric.unit, lone_fold_test(board, pair)
-    return Contrast(pair[0].learner, first, second, gains, unit, remark=remark, within=within)
+    return Contrast(
+        pair[0].learner, first, second, gains, unit, remark=remark, within=within, pair=pair
+    )
 
 
 def lone_fold_test(board: Scoreboard, pair: tuple[Setting, Setting]) -> Estimate | None:
@@ -132,7 +137,9 @@ def _finding(contrast: Contrast, result: Comparison, claim: str) -> Finding:
         **{f"P({name})": value for name, value in result.posterior._asdict().items()},
     }
     evidence = effect(result, contrast.gains, contrast.unit, details, contrast.within)
-    return Finding(contrast.learner, claim, evidence, verdict, numbers, contrast.second)
+    return Finding(
+        contrast.learner, claim, evidence, verdict, numbers, contrast.second, contrast.pair, result
+    )
 
 
 def effect(

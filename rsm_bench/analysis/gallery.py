@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 
 from rsm_bench.analysis import figures, lineup
 from rsm_bench.analysis.explanations import TRAITS
+from rsm_bench.analysis.field import Field
 from rsm_bench.analysis.figures import ranking, style
-from rsm_bench.analysis.lineup import Field
 from rsm_bench.analysis.scoreboard import Scoreboard
 from rsm_bench.analysis.settings import BASELINE_PHRASES
 

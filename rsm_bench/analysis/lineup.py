@@ -1,12 +1,7 @@
 """Which settings stand for a method. The grid decides that, never a test score."""
 
 from collections import Counter
-from dataclasses import dataclass
-from functools import cached_property
 
-import pandas as pd
-
-from rsm_bench.analysis.ranks import Ranking, rank
 from rsm_bench.analysis.scoreboard import Scoreboard
 from rsm_bench.analysis.settings import (
     ALL,
@@ -22,7 +17,6 @@ from rsm_bench.errors import UserError, unknown
 Pair = tuple[Setting, Setting]
 
 _VOTINGS = ["soft", "mean", "own", "hard"]
-_WIDE = 0.75  # a ranking on fewer of the datasets than this is followed by one on more
 
 
 def well_covered(board: Scoreboard, settings: list[Setting]) -> list[Setting]:
@@ -91,6 +85,16 @@ def along_ratio(board: Scoreboard, setting: Setting) -> list[Setting]:
     return sorted(grid, key=board.share)
 
 
+def oracle_choices(board: Scoreboard, rsm: Setting) -> list[Setting]:
+    """What the oracle picks from: `rsm`, its other fixed sizes, and the tuned d, all at one L.
+
+    Tuning may choose sizes that the sweep lacks. Without the tuned d, it could beat the oracle.
+    """
+    pair = at_equal_size(board, rsm, rsm._replace(ratio=TUNED)) if rsm.ratio != TUNED else None
+    first, *tuned = pair or [rsm]
+    return [first, *(setting for setting in along_ratio(board, first) if setting != first), *tuned]
+
+
 def at_equal_size(board: Scoreboard, first: Setting, second: Setting) -> Pair | None:
     """Both settings at the largest L they share."""
     return _first_well_covered(board, _equal_sizes(board, first, second))
@@ -152,50 +156,3 @@ def unscored(board: Scoreboard) -> list[str]:
     scored = {(setting.method, setting.learner) for setting in board.settings}
     tried = board.folds[["method", "learner"]].drop_duplicates().itertuples(index=False, name=None)
     return [contender_name(*contender) for contender in tried if contender not in scored]
-
-
-@dataclass(frozen=True, eq=False)
-class Field:
-    """Named settings, and their points on the datasets that all of them finished."""
-
-    board: Scoreboard
-    settings: dict[str, Setting]
-    points: pd.DataFrame
-    absent: list[str]
-
-    @property
-    def left_out(self) -> list[str]:
-        return list(self.board.datasets.index.difference(self.points.index))
-
-    @cached_property
-    def ranking(self) -> Ranking:
-        return rank(self.board.by_family(self.points), self.board.posthoc, self.board.alpha)
-
-    def seconds(self, name: str) -> float:
-        """The median over datasets of a fold's own time: fitting, applying and any search."""
-        seconds = self.board.values(self.settings[name], "own_seconds")
-        return float(seconds.reindex(self.points.index).median())
-
-
-def field(board: Scoreboard, settings: dict[str, Setting] | None = None, share: float = 0) -> Field:
-    """Put settings (by default the entrants) on common ground.
-
-    While they have no dataset in common, or under `share` of them, the narrowest stands down.
-    """
-    settings = entrants(board) if settings is None else settings
-    if not settings:
-        raise UserError("No configuration finished all its folds. Run the sweep again.")
-    points = board.table(settings.values()).set_axis(list(settings), axis=1).dropna(how="all")
-    needed, absent = max(1, share * len(points)), []
-    while len(points.dropna()) < needed and points.shape[1] > 1:
-        absent.append(points.count().iloc[::-1].idxmin())
-        points = points.drop(columns=absent[-1])
-    return Field(board, {name: settings[name] for name in points}, points.dropna(), absent)
-
-
-def fields(board: Scoreboard) -> list[Field]:
-    """Everyone on the shared datasets; if those are few, also the widely run methods alone."""
-    settings = entrants(board)
-    everyone, wide = field(board, settings), field(board, settings, _WIDE)
-    worthwhile = len(wide.settings) > 1 and len(wide.points) > len(everyone.points)
-    return [everyone, wide] if worthwhile else [everyone]

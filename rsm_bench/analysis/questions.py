@@ -104,15 +104,18 @@ def _rule_of_thumb(board: Scoreboard, headlines: list[Setting]) -> Answer:
 
 
 def _oracle(board: Scoreboard, rsm: Setting) -> list[Finding]:
-    grid = [setting for setting in lineup.along_ratio(board, rsm) if setting != rsm]
-    points = board.table([rsm, *grid]).dropna(subset=[0]).dropna(thresh=2)
-    if points.empty:
+    half, *others = grid = lineup.oracle_choices(board, rsm)
+    points = board.table(grid).dropna(subset=[0]).dropna(thresh=2)
+    n_fixed = sum(setting.has_fixed_size for setting in grid)
+    if points.empty or n_fixed < 2:
         return []
     gains = points[0] - points.max(axis=1)
-    best = points.idxmax(axis=1).map(lambda column: [rsm, *grid][column].size)
+    best = points.idxmax(axis=1).map(lambda column: grid[column].size)
     result = summarise(board, gains)
-    evidence = effect(result, gains, board.metric.unit, ["hindsight flatters, so no test is made"])
-    claim = f"d = D/2 against the oracle, the best of {len(grid) + 1} sizes on the test folds"
+    details = [*_moved(rsm, half), "hindsight flatters, so no test is made"]
+    evidence = effect(result, gains, board.metric.unit, details)
+    choices = f"{n_fixed} sizes{' and the tuned d' if others[-1].ratio == TUNED else ''}"
+    claim = f"d = D/2 against the oracle, the best of {choices} on the test folds"
     return [
         Finding(rsm.learner, claim, evidence, "oracle", effect_numbers(result, gains)),
         *_failures(board, rsm.learner, gains, "the oracle", best),
@@ -196,9 +199,9 @@ def _enough_members(board: Scoreboard, rsm: Setting) -> Finding | None:
         if finding and not enough:
             break
         versus = f"within {_rope(board)} of L = {largest.L}"
-        claim, verdict = f"L = {setting.L} is enough to stay {versus}", "equivalent"
+        claim, verdict = f"L = {setting.L} is enough to stay {versus}", "enough"
         if result.n >= MIN_DATASETS and result.high < -board.rope:
-            claim, verdict = f"Even L = {setting.L} is not {versus}", "worse"
+            claim, verdict = f"Even L = {setting.L} is not {versus}", "too few"
         elif not enough:
             claim, verdict = f"Not enough evidence that L = {setting.L} stays {versus}", NOT_ENOUGH
         within = lone_fold_test(board, (setting, largest))

@@ -56,14 +56,9 @@ class Ranking:
     n: int
     omnibus: Friedman | None
     p: pd.DataFrame
+    differs: pd.DataFrame  # for each pair
     posthoc: str
     alpha: float
-
-    @property
-    def differs(self) -> pd.DataFrame:
-        """Which pairs differ. Among three or more methods, none does unless Friedman rejects."""
-        blocked = self.omnibus is not None and self.omnibus.p >= self.alpha
-        return (self.p < self.alpha) & (not blocked)
 
     @property
     def groups(self) -> list[list[str]]:
@@ -100,4 +95,7 @@ def rank(scores: pd.DataFrame, posthoc: str = "wilcoxon", alpha: float = 0.05) -
             adjusted = scipy.stats.studentized_range.sf(gaps / _rank_error(k, n), k, np.inf)
         p[first, second] = p[second, first] = adjusted
     omnibus = friedman(scores) if testable and k > 2 else None
-    return Ranking(ranks, n, omnibus, pd.DataFrame(p, ranks.index, ranks.index), posthoc, alpha)
+    table = pd.DataFrame(p, ranks.index, ranks.index)
+    # Among three or more methods, no pair differs unless Friedman rejects.
+    differs = (table < alpha) & (omnibus is None or omnibus.p < alpha)
+    return Ranking(ranks, n, omnibus, table, differs, posthoc, alpha)

@@ -8,15 +8,16 @@ import pandas as pd
 
 from rsm_bench.analysis import lineup, tables
 from rsm_bench.analysis.export import slug, to_csv, to_latex
+from rsm_bench.analysis.field import fields_of
 from rsm_bench.analysis.findings import counted, sample_size
 from rsm_bench.analysis.page import render_page
-from rsm_bench.analysis.questions import answers
 from rsm_bench.analysis.scoreboard import Scoreboard, scoreboards
 from rsm_bench.analysis.study import Study
-from rsm_bench.analysis.summary import headline_descriptions, ranking_notes
+from rsm_bench.analysis.summary import headline_descriptions, ranking_notes, scoring_notes
+from rsm_bench.analysis.verdicts import verdicts_of
 from rsm_bench.errors import UserError
-from rsm_bench.files import write_atomically
-from rsm_bench.results import CONFIGURATION, REPORT_INVENTORY
+from rsm_bench.inventory import write_files
+from rsm_bench.results import CONFIGURATION
 
 if TYPE_CHECKING:
     from rsm_bench.analysis.gallery import Picture
@@ -51,16 +52,9 @@ class _Files:
             self.contents[f"figures/{picture.name}.pdf"] = picture.pdf
         return pictures
 
-    def write(self, out: Path) -> None:
-        """Replace an earlier report's files. Others in those folders are the user's, and stay."""
-        inventory = out / REPORT_INVENTORY
-        earlier = inventory.read_text(encoding="utf-8").split() if inventory.exists() else []
-        for path in [*out.glob("figures/*"), *out.glob("tables/*")]:
-            if path.relative_to(out).as_posix() in earlier:
-                path.unlink()
-        write_atomically(inventory, "".join(f"{name}\n" for name in sorted(self.contents)))
-        for name, content in self.contents.items():
-            write_atomically(out / name, content)
+
+def _is_of_a_report(name: str) -> bool:
+    return name.startswith(("figures/", "tables/")) and not name.startswith("figures/reproduction-")
 
 
 def write_report(
@@ -75,7 +69,7 @@ def write_report(
 ) -> Path:
     """Write `report.html`, `figures/` and `tables/` into `out`, and return the page's path.
 
-    The options are those of `Scoreboard`. A task that lacks `metric` is shown on its first one.
+    The options are those of `Scoreboard`. A task that lacks `metric` is shown on its own.
     """
     boards = scoreboards(
         study, metric, posthoc=posthoc, alpha=alpha, rope=rope, ensemble_size=ensemble_size
@@ -96,8 +90,7 @@ def write_report(
     )
     path = Path(out) / "report.html"
     try:
-        files.write(path.parent)
-        write_atomically(path, page)
+        write_files(path.parent, files.contents | {path.name: page}, is_outdated=_is_of_a_report)
     except OSError as error:
         raise UserError(f"Cannot write the report ({error}). Choose another folder.") from error
     return path
@@ -115,7 +108,11 @@ def _section(board: Scoreboard, files: _Files, among_tasks: bool) -> dict[str, A
     from rsm_bench.analysis import gallery  # matplotlib and seaborn are slow to import
 
     tag = f"-{board.task}" if among_tasks else ""
-    answered, fields, learners = answers(board), lineup.fields(board), lineup.learners(board)
+    answered, fields, learners = (
+        verdicts_of(board).answers,
+        fields_of(board),
+        lineup.learners(board),
+    )
     rankings = [
         {
             "notes": ranking_notes(field),
@@ -133,11 +130,13 @@ def _section(board: Scoreboard, files: _Files, among_tasks: bool) -> dict[str, A
         "board": board,
         "answers": answered,
         "headlines": headline_descriptions(board),
+        "scoring": scoring_notes(fields[-1]),
         "rankings": rankings,
         "galleries": {learner: pictures for learner, pictures in galleries.items() if pictures},
         "undrawn": learners[_LEARNERS_DRAWN:],
         "findings": files.sheet(f"findings{tag}", tables.findings(board, answered)),
         "per_dataset": files.sheet(f"per-dataset{tag}", tables.per_dataset(board)),
+        "per_metric": files.sheet(f"per-metric{tag}", tables.per_metric(board, fields[-1])),
         "per_ratio": files.sheet(f"per-ratio{tag}", tables.per_ratio(board)),
         "within": files.sheet(f"within-datasets{tag}", tables.within_datasets(board)),
         "configurations": files.sheet(f"configurations{tag}", tables.configurations(board)),

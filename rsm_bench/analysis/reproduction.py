@@ -13,10 +13,12 @@ import scipy
 from numpy.typing import ArrayLike
 
 from rsm_bench.analysis.export import markdown_text, to_markdown
+from rsm_bench.analysis.findings import p_value
 from rsm_bench.analysis.page import render_page
-from rsm_bench.analysis.stats import NOT_ENOUGH, compare
+from rsm_bench.analysis.stats import NOT_ENOUGH, Comparison
 from rsm_bench.errors import UserError, unknown
-from rsm_bench.files import shipped, write_atomically
+from rsm_bench.files import shipped
+from rsm_bench.inventory import write_files
 from rsm_bench.results import Results
 
 LEVEL = 0.99
@@ -27,7 +29,8 @@ _TONES = {REPRODUCED: "good", HOLDS: "good", NOT_REPRODUCED: "bad", FAILS: "bad"
 RULE = (
     "Ours is a mean ± its standard error. A figure is reproduced if it lies within the tolerance: "
     "the 99% Student interval of the difference between the two means, plus the published "
-    "rounding. A claim holds, or does not, if its interval lies wholly on one side of zero."
+    "rounding. A claim about one dataset holds, or does not, if its interval lies wholly on one "
+    "side of zero. A claim across datasets has the verdict that the report would give."
 )
 
 
@@ -80,12 +83,11 @@ def check_claim(
     )
 
 
-def check_across(claim: str, gains: pd.Series, expected: str) -> Check:
-    """Judge one gain for each unrelated dataset, as the report does (95%, ± 1 point is equivalent).
+def check_across(claim: str, result: Comparison, expected: str) -> Check:
+    """Hold a claim against the verdict of a comparison across datasets, corrected in its family.
 
     `expected` is "better", "no worse" or "equivalent".
     """
-    result = compare(gains)
     agreeing = {
         "better": {"better", "slightly better"},
         "no worse": {"better", "slightly better", "equivalent", "slightly worse"},
@@ -95,6 +97,7 @@ def check_across(claim: str, gains: pd.Series, expected: str) -> Check:
     ours = (
         f"{result.mean:+.2f} ({result.low:+.2f} to {result.high:+.2f}); "
         f"won {result.wins}, tied {result.ties}, lost {result.losses}"
+        + (f"; Holm {p_value(result.p_adjusted)}" if np.isfinite(result.p_adjusted) else "")
     )
     verdict = NOT_ENOUGH if result.verdict == NOT_ENOUGH else verdict
     return Check(f"{result.n} unrelated sets", claim, expected, ours, "95% interval", verdict)
@@ -167,9 +170,12 @@ def write_reproduction(results: Results, out: Path) -> Reproduction | None:
         for stem, (caption, draw) in study.figures.items()
         for picture in gallery.render(f"reproduction-{stem}", caption, draw, (6.4, 3.9))
     ]
+    files: dict[str, bytes | str] = {}
     for picture in pictures:
-        write_atomically(out / "figures" / f"{picture.name}.png", picture.png)
-        write_atomically(out / "figures" / f"{picture.name}.pdf", picture.pdf)
+        files |= {
+            f"figures/{picture.name}.png": picture.png,
+            f"figures/{picture.name}.pdf": picture.pdf,
+        }
     notices = [f"Not at hand: {own['source']}." for own in results.manifest["problems"]]
     if results.manifest["size"] == "quick":
         notices.insert(
@@ -177,8 +183,8 @@ def write_reproduction(results: Results, out: Path) -> Reproduction | None:
         )
     context = {"study": study, "notices": notices, "pictures": pictures, "rule": RULE}
     page = render_page("reproduction.html", title=study.title, tones=_TONES, **context)
-    write_atomically(out / "reproduction.html", page)
-    write_atomically(out / "reproduction.md", _markdown(study, notices, pictures))
+    files |= {"reproduction.html": page, "reproduction.md": _markdown(study, notices, pictures)}
+    write_files(out, files, is_outdated=lambda name: name.startswith("figures/reproduction-"))
     return study
 
 

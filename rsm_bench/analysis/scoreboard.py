@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from rsm_bench.analysis.cells import average_folds, label_half
-from rsm_bench.analysis.metrics import Metric
+from rsm_bench.analysis.points import Scale
 from rsm_bench.analysis.ranks import POSTHOC_TESTS
 from rsm_bench.analysis.settings import HALF, Setting, display_order
 from rsm_bench.analysis.stats import Estimate, corrected_t_test
 from rsm_bench.analysis.study import Study
 from rsm_bench.errors import UserError, unknown
-from rsm_bench.results import CONFIGURATION, METRICS
+from rsm_bench.metrics import AUTO, STANDARD, Task, Truth, auto_metric
+from rsm_bench.results import CONFIGURATION
 
 
 class Scoreboard:
@@ -23,7 +24,8 @@ class Scoreboard:
     Parameters
     ----------
     study : from `load` or `merge`.
-    metric : a stored metric; by default the task's first.
+    metric : a stored metric, or "auto" (accuracy, but balanced accuracy on a dataset where one
+        class holds over 80% of the rows). By default, the metric that the sweep was run with.
     task : by default the first task in the study that has the metric.
     posthoc : "wilcoxon" (with Holm's correction) or "nemenyi".
     alpha : the level of the tests; intervals cover 1 - alpha.
@@ -49,9 +51,17 @@ class Scoreboard:
         self.ensemble_size = ensemble_size or next(filter(None, stated), None)
         self.study = study
         self.task = _choose_task(study, metric, task)
-        self.metric = Metric(metric or METRICS[self.task][0])
-        self.datasets = study.datasets[study.datasets["task"] == self.task]
+        datasets = study.datasets[study.datasets["task"] == self.task]
+        self.datasets = datasets.assign(metric=_metric_by_dataset(study, datasets, metric))
         scores = study.scores[study.scores["task"] == self.task]
+        if self.datasets["metric"].nunique() == 1:
+            self.metric = Scale.of(study.metrics[self.datasets["metric"].iloc[0]])
+        else:
+            is_balanced = scores["dataset"].map(self.datasets["metric"]) == "balanced_accuracy"
+            scores = scores.assign(
+                auto=scores["accuracy"].mask(is_balanced, scores["balanced_accuracy"])
+            )
+            self.metric = Scale(AUTO, "(balanced) accuracy")
         self.folds = label_half(scores, self.datasets["attributes"])
         self.cells = average_folds(self.folds, self.metric)
         self._cells_of = _rows_by_setting(self.cells)
@@ -68,6 +78,16 @@ class Scoreboard:
     def table(self, settings: Iterable[Setting], measure: str = "points") -> pd.DataFrame:
         """Datasets by settings, with NaN in the holes. Columns are numbered in the given order."""
         columns = dict(enumerate(self.values(setting, measure) for setting in settings))
+        return pd.DataFrame(columns, index=self.datasets.index)
+
+    def points_on(self, scale: Scale, settings: dict[str, Setting]) -> pd.DataFrame:
+        """Datasets by named settings, on another metric than the board's."""
+        rows = [self._folds_of[setting] for setting in settings.values()]
+        cells = average_folds(self.folds.iloc[np.concatenate(rows)], scale)
+        points, cells_of = cells.set_index("dataset")["points"], _rows_by_setting(cells)
+        columns = {
+            name: points.iloc[cells_of.get(setting, [])] for name, setting in settings.items()
+        }
         return pd.DataFrame(columns, index=self.datasets.index)
 
     def gains(self, first: Setting, second: Setting) -> pd.Series:
@@ -98,13 +118,37 @@ class Scoreboard:
             return float((self.values(setting, "d") / self.datasets["attributes"]).mean())
 
     def fold_tests(self, first: Setting, second: Setting) -> dict[str, Estimate]:
-        """The corrected t-test of `first` against `second` within each dataset that has both."""
+        """The corrected t-test of `first` against `second` within each dataset that has both.
+
+        A pooled score is the same in every fold, so it gets no test.
+        """
         gains = (self._fold_points(first) - self._fold_points(second)).dropna()
         test_to_train = self.datasets["test_rows"] / self.datasets["train_rows"]
         return {
-            name: corrected_t_test(gains[name], test_to_train[name], self.alpha)
-            for name in self.gains(first, second).index
+            name: Estimate(float(gain), np.nan, np.nan, np.nan)
+            if name in self.pooled_datasets
+            else corrected_t_test(gains[name], test_to_train[name], self.alpha)
+            for name, gain in self.gains(first, second).items()
         }
+
+    @cached_property
+    def pooled_datasets(self) -> list[str]:
+        """The datasets whose score comes from each repeat's pooled predictions."""
+        metrics, facts = self.study.metrics, self.datasets[self.datasets["pooled"]]
+        return [name for name, metric in facts["metric"].items() if metrics[metric].pools]
+
+    @property
+    def guesses(self) -> pd.Series:
+        """The score of always guessing the largest class, on the datasets where it is known."""
+        facts = self.datasets
+        scores = [
+            guess.get(metric) for guess, metric in zip(facts["guess"], facts["metric"], strict=True)
+        ]
+        return pd.Series(scores, facts.index, float).dropna()
+
+    @cached_property
+    def _folds_of(self) -> dict[Setting, np.ndarray]:
+        return _rows_by_setting(self.folds)
 
     def _fold_points(self, setting: Setting) -> pd.Series:
         folds, rows_of = self._indexed_folds
@@ -119,17 +163,48 @@ class Scoreboard:
 
 
 def scoreboards(study: Study, metric: str | None = None, **options: Any) -> list[Scoreboard]:
-    """One board for each task with a complete cell. Tasks that lack `metric` use their first."""
-    if metric is not None:
+    """One board for each task with a complete cell. Tasks that lack `metric` use their own."""
+    if metric not in (None, AUTO):
         _choose_task(study, metric, None)
         finished = study.scores.loc[study.scores["status"] == "ok", metric]
         if len(finished) and finished.isna().all():
             raise UserError(f"{metric} is undefined in all these results. Choose another metric.")
     boards = [
-        Scoreboard(study, metric if metric in METRICS[task] else None, task, **options)
+        Scoreboard(study, metric if metric in _metrics_of(study, task) else None, task, **options)
         for task in study.tasks
     ]
     return [board for board in boards if board.settings]
+
+
+def _metrics_of(study: Study, task: Task) -> list[str]:
+    """The metrics that a task's datasets were scored on."""
+    scores = study.scores.loc[study.scores["task"] == task, list(study.metrics)]
+    further = [name for name in study.metrics if scores[name].notna().any()]
+    headlines = study.datasets.loc[study.datasets["task"] == task, "metric"]
+    return list(dict.fromkeys([*STANDARD[task], *headlines, *further, AUTO]))
+
+
+def _metric_by_dataset(study: Study, datasets: pd.DataFrame, metric: str | None) -> list[str] | str:
+    """Only accuracy and balanced accuracy can share a board. Otherwise the first part decides."""
+    if metric == AUTO:
+        return [_auto(*facts) for facts in datasets[["task", "class_counts"]].to_numpy()]
+    if metric is not None:
+        return metric
+    if set(datasets["metric"]) <= {"accuracy", "balanced_accuracy"}:
+        return list(datasets["metric"])
+    names = (name for part in study.parts for name in part.manifest.get("datasets", {}))
+    return datasets.loc[
+        next((name for name in names if name in datasets.index), datasets.index[0]), "metric"
+    ]
+
+
+def _auto(task: Task, class_counts: dict[str, int]) -> str:
+    if not class_counts:
+        return STANDARD[task][0]
+    classes = np.arange(len(class_counts))
+    return auto_metric(
+        task, Truth(classes, classes, weights=np.array([*class_counts.values()]))
+    ).name
 
 
 def _rows_by_setting(table: pd.DataFrame) -> dict[Setting, np.ndarray]:
@@ -137,16 +212,17 @@ def _rows_by_setting(table: pd.DataFrame) -> dict[Setting, np.ndarray]:
     return {Setting._make((*key[:-1], int(key[-1]))): rows for key, rows in groups.items()}
 
 
-def _choose_task(study: Study, metric: str | None, task: str | None) -> str:
+def _choose_task(study: Study, metric: str | None, task: str | None) -> Task:
     if not study.tasks:
         raise UserError("The study holds no scores. Run the sweep again on data that loads.")
     if task is not None and task not in study.tasks:
         raise unknown("task", task, study.tasks)
-    tasks = [task] if task else study.tasks
+    tasks = [candidate for candidate in study.tasks if task in (None, candidate)]
     for candidate in tasks:
-        if metric is None or metric in METRICS[candidate]:
+        if metric is None or metric in _metrics_of(study, candidate):
             return candidate
-    raise unknown("metric", metric, dict.fromkeys(m for t in tasks for m in METRICS[t]))
+    stored = dict.fromkeys(name for candidate in tasks for name in _metrics_of(study, candidate))
+    raise UserError(f"{unknown('metric', metric, stored)} A run with metrics= stores others.")
 
 
 def _check_options(study: Study, posthoc: str, alpha: float, rope: float, size: int | None) -> None:

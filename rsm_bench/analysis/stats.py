@@ -1,7 +1,8 @@
 """Statistics of paired differences. Each takes plain numbers; positive favours the first method."""
 
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 import scipy  # SciPy loads scipy.stats on first use, which keeps the terminal summary quick
@@ -160,16 +161,43 @@ class Comparison:
     alpha: float
     rope: float
     test: SignedRank = SignedRank(np.nan, np.nan, np.nan)  # noqa: RUF009
-    posterior: Posterior = Posterior(np.nan, np.nan, np.nan)  # noqa: RUF009
     p_adjusted: float = np.nan
+    differences: tuple[float, ...] = field(default=(), repr=False)
+
+    @cached_property
+    def posterior(self) -> Posterior:
+        """Worked out when it is read: it is slow, and most verdicts do without it."""
+        if len(self.differences) < MIN_DATASETS:
+            return Posterior(np.nan, np.nan, np.nan)
+        if self.mean < 0:  # the same draws, whichever method is named first
+            return Posterior(*self.reversed().posterior[::-1])
+        return bayesian_signed_rank(self.differences, self.rope)
+
+    def reversed(self) -> Self:
+        """The second method against the first."""
+        return replace(
+            self,
+            mean=-self.mean,
+            low=-self.high,
+            high=-self.low,
+            wins=self.losses,
+            losses=self.wins,
+            test=SignedRank(self.test.r_minus, self.test.r_plus, self.test.p),
+            differences=tuple(-difference for difference in self.differences),
+        )
+
+    @property
+    def differs(self) -> bool:
+        """Whether the test rejects, and the rank sums and the whole interval point one way."""
+        lead = self.test.r_plus - self.test.r_minus
+        return self.p_adjusted < self.alpha and lead * self.low > 0 and lead * self.high > 0
 
     @property
     def verdict(self) -> str:
         """better, worse, slightly better, slightly worse, equivalent, or not enough evidence."""
         inside = -self.rope <= self.low and self.high <= self.rope
         equivalent = inside and self.posterior.equivalent >= 1 - self.alpha
-        ranks_agree_with_mean = (self.test.r_plus - self.test.r_minus) * self.mean > 0
-        if self.p_adjusted < self.alpha and ranks_agree_with_mean:
+        if self.differs:
             return ("slightly " if equivalent else "") + ("better" if self.mean > 0 else "worse")
         return "equivalent" if equivalent else NOT_ENOUGH
 
@@ -187,12 +215,13 @@ def compare(differences: ArrayLike, alpha: float = 0.05, rope: float = 1.0) -> C
         losses=int((sample < 0).sum()),
         alpha=alpha,
         rope=rope,
+        differences=tuple(sample.tolist()),
     )
     if len(sample) < MIN_DATASETS:
         return described
     low, high = bootstrap_interval(sample, alpha)
-    test, posterior = wilcoxon(sample), bayesian_signed_rank(sample, rope)
-    return replace(described, low=low, high=high, test=test, posterior=posterior, p_adjusted=test.p)
+    test = wilcoxon(sample)
+    return replace(described, low=low, high=high, test=test, p_adjusted=test.p)
 
 
 def adjust(comparisons: list[Comparison]) -> list[Comparison]:

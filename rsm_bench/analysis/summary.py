@@ -7,13 +7,14 @@ import pandas as pd
 
 from rsm_bench.analysis import lineup, tables
 from rsm_bench.analysis.export import markdown_text, to_markdown
+from rsm_bench.analysis.field import Field, field_of, fields_of
 from rsm_bench.analysis.findings import listed, p_value, sample_size
-from rsm_bench.analysis.lineup import Field
-from rsm_bench.analysis.questions import answers
 from rsm_bench.analysis.ranks import POSTHOC_TESTS
 from rsm_bench.analysis.scoreboard import Scoreboard, scoreboards
 from rsm_bench.analysis.stats import MIN_DATASETS
 from rsm_bench.analysis.study import Study
+from rsm_bench.analysis.verdicts import verdicts_of
+from rsm_bench.metrics import AUTO
 
 _COLUMNS = ["method", "L", "voting", "metric", "score", "rank", "seconds", "datasets"]
 
@@ -23,9 +24,13 @@ def summary_table(study: Study, metric: str | None = None) -> pd.DataFrame:
 
     A method that finished nothing, or no dataset of the others, is listed without a score.
     """
+    return summary_of(study, [field_of(board) for board in scoreboards(study, metric)])
+
+
+def summary_of(study: Study, fields: list[Field]) -> pd.DataFrame:
     parts = []
-    for board in scoreboards(study, metric):
-        field = lineup.field(board)
+    for field in fields:
+        board = field.board
         names = {"mean rank": "rank", board.metric.pooled_title: "score"}
         rows = tables.ranking(board, field).rename(columns=names).to_dict("records")
         rows += [{"method": name, "datasets": 0} for name in field.absent + lineup.unscored(board)]
@@ -34,6 +39,27 @@ def summary_table(study: Study, metric: str | None = None) -> pd.DataFrame:
     table = pd.DataFrame(parts, columns=columns).astype({"L": "Int64", "voting": "str"})
     table["score"] = [float(f"{score:.4g}") for score in table["score"]]
     return table.fillna({"voting": ""}).round({"rank": 2, "seconds": 4})
+
+
+def scoring_notes(field: Field) -> list[str]:
+    """Sentences on what a score should be read against, and on datasets that were scored apart."""
+    board, datasets, notes = field.board, field.points.index, []
+    if datasets.isin(board.guesses.index).all():
+        guess = board.by_family(board.guesses[datasets]).mean()
+        notes.append(
+            f"Always guessing the largest class scores {guess:.4g} in {board.metric.title}."
+        )
+    if board.metric.name == AUTO:
+        lopsided = board.datasets.index[board.datasets["metric"] == "balanced_accuracy"]
+        notes.append(
+            f"The score is balanced accuracy on {listed(lopsided, 10)}, and elsewhere accuracy."
+        )
+    if board.pooled_datasets:
+        notes.append(
+            f"A test fold lacks a class in {listed(board.pooled_datasets, 10)}, so the score there "
+            "comes from each repeat's pooled predictions."
+        )
+    return notes
 
 
 def ranking_notes(field: Field) -> list[str]:
@@ -47,6 +73,7 @@ def ranking_notes(field: Field) -> list[str]:
             field.board
         ),
     }
+    notes += scoring_notes(field)
     notes += [f"{why}: {', '.join(names)}." for why, names in omissions.items() if names]
     if len(field.settings) < 2:
         return notes
@@ -61,12 +88,17 @@ def ranking_notes(field: Field) -> list[str]:
             f"Friedman χ² = {omnibus.chi2:.2f}, Iman-Davenport F = {f}, {p_value(omnibus.p)}."
         )
     pairs, different = math.comb(len(field.settings), 2), int(result.differs.sum(axis=None)) // 2
+    test = POSTHOC_TESTS[result.posthoc]
+    if result.posthoc == "wilcoxon" and field.left_out:
+        test += ", each on all the datasets that its two methods have"
     notes.append(
-        f"Pairs that differ at the {result.alpha:g} level: {different} of {pairs} "
-        f"({POSTHOC_TESTS[result.posthoc]})."
+        f"Pairs that differ at the {result.alpha:g} level: {different} of {pairs} ({test})."
     )
-    if result.posthoc == "wilcoxon" and pairs * 2.0 ** (1 - result.n) >= result.alpha:
-        notes.append("With this many pairs and this few datasets, that test can separate none.")
+    is_powerless = pairs * 2.0 ** (1 - result.n) >= result.alpha
+    if result.posthoc == "wilcoxon" and is_powerless and not (different or field.left_out):
+        notes.append(
+            "With this many pairs and this few datasets, that test can separate few or none."
+        )
     return notes
 
 
@@ -83,7 +115,7 @@ def markdown_summary(study: Study, metric: str | None = None, **options: Any) ->
         if len(boards) > 1:
             blocks.append(f"## {board.task.capitalize()}")
         blocks += [board.metric.legend, *_markdown_answers(board, level), f"{level} Ranking"]
-        for field in lineup.fields(board):
+        for field in fields_of(board):
             blocks.append(to_markdown(tables.ranking(board, field)))
             blocks.append(markdown_text(" ".join(ranking_notes(field))))
     if not boards:
@@ -99,7 +131,7 @@ def markdown_summary(study: Study, metric: str | None = None, **options: Any) ->
 
 def _markdown_answers(board: Scoreboard, level: str) -> list[str]:
     blocks, descriptions = [], headline_descriptions(board)
-    for answer in answers(board):
+    for answer in verdicts_of(board).answers:
         blocks.append(f"{level} {answer.question}")
         for learner, findings in answer.by_learner.items():
             blocks.append(f"**{markdown_text(learner)}** ({markdown_text(descriptions[learner])})")

@@ -1,19 +1,18 @@
 """The report's tables, as DataFrames."""
 
-from itertools import combinations
-
 import numpy as np
 import pandas as pd
 
 from rsm_bench.analysis import lineup
+from rsm_bench.analysis.field import Field, field_of
 from rsm_bench.analysis.findings import Answer, listed
-from rsm_bench.analysis.lineup import Field
-from rsm_bench.analysis.questions import answers
+from rsm_bench.analysis.points import Scale
 from rsm_bench.analysis.ranks import mean_ranks
 from rsm_bench.analysis.scoreboard import Scoreboard
 from rsm_bench.analysis.settings import method_name
-from rsm_bench.analysis.stats import DECIMALS, MIN_DATASETS, bootstrap_interval, holm
+from rsm_bench.analysis.stats import MIN_DATASETS, holm
 from rsm_bench.analysis.study import Study
+from rsm_bench.analysis.verdicts import verdicts_of
 from rsm_bench.results import CONFIGURATION
 
 _COUNTS = ["datasets", "families", "wins", "ties", "losses"]
@@ -21,7 +20,7 @@ _COUNTS = ["datasets", "families", "wins", "ties", "losses"]
 
 def ranking(board: Scoreboard, field: Field | None = None) -> pd.DataFrame:
     """The main table: every method's headline on the datasets they share, best rank first."""
-    field = field or lineup.field(board)
+    field = field or field_of(board)
     ranks = mean_ranks(board.by_family(field.points)).sort_values(kind="stable")
     rows = [
         {
@@ -41,21 +40,20 @@ def ranking(board: Scoreboard, field: Field | None = None) -> pd.DataFrame:
 
 
 def pairwise(board: Scoreboard, field: Field | None = None) -> pd.DataFrame:
-    """Every pair of the ranking: the gain of the better ranked, and the post-hoc test."""
-    field = field or lineup.field(board)
-    result, points = field.ranking, board.by_family(field.points)
-    differs, testable = result.differs, result.n >= MIN_DATASETS
+    """Every pair of the ranking, on all the datasets that both have: the better ranked's gain."""
+    field = field or field_of(board)
     rows = []
-    for first, second in combinations(result.ranks.index, 2):
-        gains = (points[first] - points[second]).round(DECIMALS).to_numpy()
-        spread = bootstrap_interval(gains, board.alpha) if testable else (np.nan, np.nan)
-        record = (gains > 0).sum(), (gains == 0).sum(), (gains < 0).sum()
-        verdict = "differ" if differs.loc[first, second] else "not enough evidence"
+    for (first, second), result in field.comparisons.items():
+        spread = (result.low, result.high) if result.n >= MIN_DATASETS else (np.nan, np.nan)
+        record = result.wins, result.ties, result.losses
         rows.append(
-            (first, second, gains.mean(), *spread, *record, result.p.loc[first, second], verdict)
+            (first, second, result.mean, *spread, *record, result.p_adjusted, result.verdict)
         )
     columns = ["first", "second", "gain", "low", "high", "wins", "ties", "losses"]
-    return pd.DataFrame(rows, columns=[*columns, "p (adjusted)", "verdict"])
+    table = pd.DataFrame(rows, columns=[*columns, "p (adjusted)", "verdict"])
+    if board.posthoc == "nemenyi":
+        table["p (Nemenyi)"] = [field.ranking.p.loc[pair] for pair in field.comparisons]
+    return table
 
 
 def findings(board: Scoreboard, answered: list[Answer] | None = None) -> pd.DataFrame:
@@ -63,7 +61,7 @@ def findings(board: Scoreboard, answered: list[Answer] | None = None) -> pd.Data
     table = pd.DataFrame(
         {"topic": answer.topic, "learner": f.learner, "claim": f.claim, "verdict": f.verdict}
         | f.numbers
-        for answer in (answers(board) if answered is None else answered)
+        for answer in (verdicts_of(board).answers if answered is None else answered)
         for f in answer.findings
         if f.numbers
     )
@@ -77,11 +75,28 @@ def per_dataset(board: Scoreboard) -> pd.DataFrame:
     return table.reset_index(allow_duplicates=True)
 
 
+def per_metric(board: Scoreboard, field: Field | None = None) -> pd.DataFrame:
+    """The ranking's methods on every stored metric. One that lacks a dataset has NaN."""
+    field = field or field_of(board)
+    table = {}
+    for name, metric in board.study.metrics.items():
+        if board.folds[name].notna().any():
+            scale = Scale.of(metric)
+            points = board.points_on(scale, field.settings).loc[field.points.index]
+            table[metric.title] = scale.from_points(board.by_family(points).mean()).where(
+                points.notna().all()
+            )
+    return pd.DataFrame(table).rename_axis("method").reset_index(allow_duplicates=True)
+
+
 def per_ratio(board: Scoreboard) -> pd.DataFrame:
-    """RSM's score on each dataset at every subspace size, the rest as in its headline."""
+    """RSM's score on each dataset at every size that the oracle can pick from."""
     parts = []
     for learner in lineup.learners(board):
-        grid = lineup.along_ratio(board, lineup.rsm_headline(board, learner))
+        choices = lineup.oracle_choices(board, lineup.rsm_headline(board, learner))
+        grid = sorted(
+            choices, key=lambda setting: (not setting.has_fixed_size, board.share(setting))
+        )
         if len(grid) > 1:
             scores = board.table(grid, board.metric.name).dropna(how="all")
             scores = scores.set_axis([setting.size for setting in grid], axis=1)
@@ -123,11 +138,18 @@ def configurations(board: Scoreboard) -> pd.DataFrame:
 
 
 def datasets(study: Study) -> pd.DataFrame:
-    """The datasets with their sizes, families and sources."""
+    """The datasets with their sizes, splits, headline metrics, families and sources."""
     folds = study.scores[["dataset", "repeat", "fold"]].drop_duplicates()["dataset"].value_counts()
     sizes = ["rows", "attributes", "classes"]
     table = study.datasets.assign(folds=folds).astype(dict.fromkeys(sizes, "Int64"))
-    return table[["task", *sizes, "redundancy", "folds", "family", "source"]].reset_index()
+    table["class counts"] = [
+        listed((f"{name} ({count:,})" for name, count in counts.items()), 6) or None
+        for counts in table["class_counts"]
+    ]
+    guesses = zip(table["guess"], table["metric"], strict=True)
+    table["guess"] = [guess.get(metric, np.nan) for guess, metric in guesses]
+    described = ["class counts", "metric", "guess", "redundancy", "folds", "split"]
+    return table[["task", *sizes, *described, "family", "source"]].reset_index()
 
 
 def unfinished(study: Study) -> pd.DataFrame:

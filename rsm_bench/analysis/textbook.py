@@ -1,55 +1,59 @@
 """The claims about RSM that any study with real datasets can test."""
 
-import pandas as pd
+from dataclasses import replace
 
+from rsm_bench.analysis import lineup
+from rsm_bench.analysis.lineup import Pair
 from rsm_bench.analysis.reproduction import Check, check_across
+from rsm_bench.analysis.scoreboard import Scoreboard
+from rsm_bench.analysis.settings import HALF, TUNED, Setting
+from rsm_bench.analysis.study import merge
+from rsm_bench.analysis.verdicts import verdicts_of
 from rsm_bench.results import Results
+
+Claim = tuple[str, Pair | None, str]  # in words; the two settings; what the first should be
 
 
 def general_claims(results: Results, without_family: str = "") -> dict[str, list[Check]]:
-    """For each learner, at the headline L, with soft votes where there are any."""
-    families = {name: own["family"] for name, own in results.manifest["datasets"].items()}
-    scores = results.scores.assign(family=results.scores["dataset"].map(families))
-    size = results.manifest["headline_L"] or scores["L"].max()
-    scores = scores[(scores["family"] != without_family) & scores["L"].isin([1, size])]
-    setting = ["method", "learner", "ratio", "replace"]
-    scores = scores[scores["voting"] == scores.groupby(setting)["voting"].transform("max")]
-    by_dataset = 100 * scores.groupby([*setting, "family", "dataset"])["accuracy"].mean(
-        skipna=False
-    )
-    table = by_dataset.unstack(setting)
-    forest = ("forest", "tree", "1", "false")
-    sections: dict[str, list[Check]] = {}
-    for learner in dict.fromkeys(scores.query("method == 'rsm'")["learner"]):
-        rsm, bagging = ("rsm", learner, "half", "false"), ("bagging", learner, "1", "false")
-        repeated = ("rsm", learner, "half", "true")
-        claims = [
-            ("RSM beats a single model", rsm, ("single", learner, "1", "false"), "better"),
-            (
-                "d = D/2 is as good as a tuned d",
-                rsm,
-                ("rsm", learner, "tuned", "false"),
-                "no worse",
-            ),
-            ("A random forest beats RSM", forest, rsm, "better"),
-            ("A random forest beats bagging", forest, bagging, "better"),
-            ("Replacement changes nothing at equal d", repeated, rsm, "equivalent"),
-            (
-                "Repeated features change nothing",
-                repeated,
-                ("rsm", learner, "half", "matched"),
-                "equivalent",
-            ),
+    """For each learner, on the headline settings and by the report's own verdicts."""
+    facts = results.manifest["datasets"]
+    kept = [name for name in facts if facts[name]["family"] != without_family]
+    scores = results.scores[results.scores["dataset"].isin(kept)]
+    board = Scoreboard(merge([replace(results, scores=scores)]))
+    headlines = [lineup.rsm_headline(board, learner) for learner in lineup.learners(board)]
+    claims = {rsm.learner: _claims(board, rsm) for rsm in headlines if rsm.ratio == HALF}
+    judged = verdicts_of(board).of(pair for own in claims.values() for _, pair, _ in own if pair)
+    return {
+        f"Real data, {learner}": [
+            check_across(claim, judged[pair], expected)
+            for claim, pair, expected in learner_claims
+            if pair in judged
         ]
-        sections[f"Real data, {learner}"] = [
-            check_across(claim, gains, expected)
-            for claim, first, second, expected in claims
-            if first in table
-            and second in table
-            and len(gains := _by_family(table[first] - table[second]))
-        ]
-    return sections
+        for learner, learner_claims in claims.items()
+    }
 
 
-def _by_family(gains: pd.Series) -> pd.Series:
-    return gains.dropna().groupby("family").mean()
+def _claims(board: Scoreboard, rsm: Setting) -> list[Claim]:
+    pairs = lineup.baselines(board, rsm)
+    forest, bagging = pairs.get("forest"), pairs.get("bagging")
+    repeating = rsm._replace(replace="true")
+
+    def versus(first: Setting, second: Setting) -> Pair | None:
+        return lineup.at_equal_size(board, first, second)
+
+    return [
+        ("RSM beats a single model", pairs.get("single"), "better"),
+        ("d = D/2 is as good as a tuned d", versus(rsm, rsm._replace(ratio=TUNED)), "no worse"),
+        ("A random forest beats RSM", forest and (forest[1], forest[0]), "better"),
+        (
+            "A random forest beats bagging",
+            forest and bagging and versus(forest[1], bagging[1]),
+            "better",
+        ),
+        ("Replacement changes nothing at equal d", versus(repeating, rsm), "equivalent"),
+        (
+            "Repeated features change nothing",
+            versus(repeating, rsm._replace(replace="matched")),
+            "equivalent",
+        ),
+    ]

@@ -1,6 +1,7 @@
 from argparse import Namespace
 
 from rsm_bench.data.names import BUNDLED
+from rsm_bench.metrics import BUILT_IN
 from rsm_bench.sweep.catalogue import conf_folders, names_in, read_yaml
 from rsm_bench.terminal import say
 
@@ -16,4 +17,7 @@ def main(options: Namespace) -> int:
         say(f"{group}=", "bold")
         for name, description in (described | (BUNDLED if group == "data" else {})).items():
             say(f"  {name:<20}{description}".rstrip())
+    say("metric=", "bold")
+    for name, metric in BUILT_IN.items():
+        say(f"  {name:<20}{metric.title}, for {' and '.join(metric.tasks)}")
     return 0

@@ -7,6 +7,7 @@ from rsm_bench import analysis
 from rsm_bench.analysis.reproduction import write_reproduction
 from rsm_bench.commands.report import show_summary
 from rsm_bench.data.settings import without_credentials
+from rsm_bench.inventory import our_files
 from rsm_bench.results import Results, read_results
 from rsm_bench.sweep.compose import configs
 from rsm_bench.sweep.config import Config
@@ -35,23 +36,25 @@ def main(options: Namespace) -> int:
     return 0 if succeeded else 1
 
 
-def _merged(results: Results, others: list[Results]) -> analysis.Study:
-    return analysis.merge([results, *(analysis.comparable(results, other) for other in others)])
-
-
 def _analyse(config: Config, others: list[Results], results: Results, folder: Path) -> None:
     if config.report:
-        analysis.write_report(_merged(results, others), folder)
+        comparable = [analysis.comparable(results, other) for other in others]
+        analysis.write_report(analysis.merge([results, *comparable]), folder)
         if reproduction := write_reproduction(results, folder):
             say(f"{reproduction.title}. {reproduction.tally()}.")
 
 
 def _conclude(config: Config, results: Results, others: list[Results]) -> None:
-    show_summary(_merged(results, others))
-    for other in others:
-        shared = analysis.comparable(results, other).manifest["datasets"]
-        if rest := sorted(other.manifest["datasets"].keys() - shared.keys()):
+    comparable = [analysis.comparable(results, other) for other in others]
+    show_summary(analysis.merge([results, *comparable]))
+    for other, shared in zip(others, comparable, strict=True):
+        if rest := sorted(other.manifest["datasets"].keys() - shared.manifest["datasets"].keys()):
             say(f"Not compared, for want of the same data and folds: {', '.join(rest)}", "yellow")
+        if namesakes := shared.manifest["namesakes"]:
+            say(
+                f"Not compared, as the name stands for another model there: {', '.join(namesakes)}",
+                "yellow",
+            )
     scores, out = results.scores, Path(config.out)
     lost = (
         scores[scores["status"] != "ok"].groupby(["status", "method", "learner", "reason"]).size()
@@ -67,6 +70,7 @@ def _conclude(config: Config, results: Results, others: list[Results]) -> None:
     if not results.manifest["complete"]:
         say("The same command retries what failed, and only that.", "red")
     pages = {"Scores": "scores.csv", "Reproduction": "reproduction.html", "Report": "report.html"}
+    written = our_files(out)
     for title, name in pages.items():
-        if (out / name).exists():
+        if name in written:
             say(f"{title}: {out / name}")

@@ -1,18 +1,20 @@
 """The one form that every source of data is brought into."""
 
 import hashlib
+import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rsm_bench.data.settings import Entry
+from rsm_bench.metrics import Task
 
-Task = Literal["classification", "regression", "detection"]
 OfficialSplit = tuple[int, int, np.ndarray, np.ndarray]  # repeat, fold, train, test
 
 REDUNDANCY_ROWS = 2000
@@ -48,10 +50,12 @@ class Dataset:
     source: str | dict[str, Any] = ""
     notes: tuple[str, ...] = ()
     target: str = "class"
+    positive: int | None = None  # a position in `classes`, if the user named one
     axes: dict[str, Any] = field(default_factory=dict)  # of a variant: normal, noise, n
     protocol: Protocol = field(default_factory=Protocol, repr=False)
     entry: Entry | None = field(default=None, repr=False)  # loads it again, without a path
     path: Path | None = field(default=None, repr=False)
+    position: int = 0  # of the entry of `data` that asked for it
 
     @cached_property
     def nominal(self) -> np.ndarray:
@@ -68,6 +72,33 @@ class Dataset:
         for _, column in self.X.loc[:, self.nominal].items():
             digest.update(column.array.codes.astype("<i4").data)
         return digest.hexdigest()
+
+    @cached_property
+    def named_digest(self) -> str:
+        """`digest`, with the names of the columns, levels and classes."""
+        levels = [
+            list(column.array.categories) for _, column in self.X.loc[:, self.nominal].items()
+        ]
+        names = json.dumps([self.digest, list(self.X.columns), levels, self.classes])
+        return hashlib.sha256(names.encode()).hexdigest()
+
+    @cached_property
+    def labels(self) -> np.ndarray | None:
+        """A classification's classes as a user's own code knows them: numbers, truths or text."""
+        if self.task != "classification":
+            return None
+        if [name.lower() for name in self.classes] == ["false", "true"]:
+            return np.array([False, True])
+        if all(re.fullmatch(r"0|-?[1-9]\d{0,17}", name) for name in self.classes):
+            return np.array(self.classes).astype(np.int64)
+        return np.array(self.classes)
+
+    @property
+    def class_counts(self) -> dict[str, int]:
+        if self.task == "regression":
+            return {}
+        counts = np.bincount(self.y, minlength=len(self.classes)).tolist()
+        return dict(zip(self.classes, counts, strict=True))
 
     @cached_property
     def redundancy(self) -> float:
@@ -90,7 +121,8 @@ class Dataset:
         elif self.task == "detection":
             labels = f"detection, {counted(int(self.y.sum()), 'outlier')}"
         else:
-            labels = f"{len(self.classes)} classes: {abridged(self.classes)}"
+            counts = [f"{name} ({count:,})" for name, count in self.class_counts.items()]
+            labels = f"{len(self.classes)} classes: {abridged(counts)}"
         summary = (
             f"{self.name}: {rows:,} rows, {counted(attributes, 'attribute')} "
             f"({attributes - nominal:,} numeric, {nominal:,} nominal), "
@@ -108,6 +140,7 @@ def _as_numbers(values: Any) -> np.ndarray:
     missing = np.isnan(numbers)
     if missing.all() or np.nanmin(numbers) == np.nanmax(numbers):
         return np.zeros(len(numbers))
+    numbers = numbers / np.nanmax(np.abs(numbers))  # so that no square overflows or vanishes
     return np.where(missing, np.nanmean(numbers), numbers)
 
 

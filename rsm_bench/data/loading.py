@@ -81,9 +81,9 @@ class _Loader:
         if self.settings.normal_class and not tasks & {"one_class", "outliers"}:
             raise UserError("normal_class needs task=one_class or task=outliers.")
         wanted: list[Located] = []
-        for entry in entries:
+        for position, entry in enumerate(entries):
             try:
-                found = list(locate(entry, folders))
+                found = [replace(each, position=position) for each in locate(entry, folders)]
             except UserError as error:
                 if not self.optional:
                     raise
@@ -129,7 +129,9 @@ class _Loader:
         with self._reporting(located, fatal=False):
             if kind == "suite":
                 tasks = [located.entry.but(source=f"task:{i}") for i in openml.suite(int(number))]
-                return [d for task in tasks for d in self.remote(Located("openml", task), openml)]
+                return [
+                    d for task in tasks for d in self.remote(replace(located, entry=task), openml)
+                ]
             if kind == "task":
                 own_name, table = openml.task(int(number))
             else:
@@ -137,7 +139,9 @@ class _Loader:
             name = located.entry.name or own_name
             if self.names.setdefault(name, located) != located:
                 name = f"{name}-{kind}{number}"
-            return self._datasets(table, Located("openml", located.entry.but(name=name)), own_name)
+            return self._datasets(
+                table, replace(located, entry=located.entry.but(name=name)), own_name
+            )
         return []
 
     def _datasets(self, table: Table, located: Located, own_name: str) -> list[Dataset]:
@@ -149,6 +153,7 @@ class _Loader:
             source=recipe(entry) if isinstance(entry, SyntheticEntry) else entry.source,
             entry=located.entry,
             path=located.path,
+            position=located.position,
         )
         next(iterate_splits(dataset, self.settings))  # refuses a `cv` that the rows cannot meet
         return [each for each in variants(dataset, entry, self.settings.seed) if self._fits(each)]

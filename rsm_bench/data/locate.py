@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -23,6 +23,7 @@ class Located:
     entry: Entry  # holds no path
     path: Path | None = None
     absence: str = ""
+    position: int = field(default=0, compare=False)  # of the entry of `data` that asked for it
 
     @property
     def source(self) -> str:

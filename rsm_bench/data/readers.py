@@ -18,6 +18,15 @@ from rsm_bench.errors import UserError, unknown
 DELIMITED_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".data", ".dat", "")
 
 
+def settings_read_by(path: Path) -> set[str]:
+    """The settings that the reader of this file's format takes."""
+    suffix = path.suffix.lower()
+    if suffix in DELIMITED_SUFFIXES:
+        return {"header", "decimal", "skip_rows", "delimiter", "encoding"}
+    by_suffix = {".xlsx": {"header", "decimal", "skip_rows", "sheet"}, ".arff": {"encoding"}}
+    return by_suffix.get(suffix, set())
+
+
 def read_file(path: Path, options: Reading) -> Table:
     suffix = path.suffix.lower()
     try:

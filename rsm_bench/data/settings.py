@@ -119,6 +119,9 @@ class Options(Reading):
     normal_class: OneOrMore[Text] = Field(
         default=[], description="The normal classes, for task=one_class and task=outliers."
     )
+    positive: Text | None = Field(
+        default=None, description="The class that counts as positive. Default: the rarest."
+    )
     noise: OneOrMore[NonNegativeInt] = Field(
         default=[], description="Axis: number of noise features to add."
     )

@@ -8,14 +8,16 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
-from rsm_bench.data.dataset import Dataset, OfficialSplit
+from rsm_bench.data.dataset import Dataset, OfficialSplit, counted
 from rsm_bench.data.settings import CrossValidation, DataSettings
 from rsm_bench.errors import UserError
 
 MIN_TRAINING_ROWS = 2
+Scheme = Literal["official", "standard", "holdout", "folds"]
 
 
 class TooFewRows(UserError):
@@ -44,6 +46,32 @@ def make_splits(dataset: Dataset, settings: DataSettings) -> list[Split]:
     return list(iterate_splits(dataset, settings))
 
 
+def scheme_of(dataset: Dataset, settings: DataSettings) -> Scheme:
+    """What decides the dataset's splits."""
+    cv = settings.cv.model_copy(update=dataset.protocol.cv)
+    if dataset.protocol.official:
+        return "official"
+    if cv.standard and dataset.protocol.train_rows:
+        return "standard"
+    return "folds" if cv.holdout is None else "holdout"
+
+
+def describe_splits(dataset: Dataset, settings: DataSettings, splits: list[Split]) -> str:
+    """Such as "5 stratified folds, 2 repeats"."""
+    cv = settings.cv.model_copy(update=dataset.protocol.cv)
+    n_repeats = len({split.repeat for split in splits})
+    n_folds = len(splits) // n_repeats
+    kind = "stratified" if cv.stratify and dataset.task != "regression" else "random"
+    sizes = f"{len(splits[0].train):,} training and {len(splits[0].test):,} test rows"
+    scheme = {
+        "official": f"the task's own {counted(n_folds, 'fold')}",
+        "standard": f"the standard split, with {sizes}",
+        "holdout": f"a {kind} holdout, with {sizes}",
+        "folds": f"{n_folds} {kind} folds",
+    }[scheme_of(dataset, settings)]
+    return scheme + (f", {n_repeats} repeats" if n_repeats > 1 else "")
+
+
 def iterate_splits(dataset: Dataset, settings: DataSettings) -> Iterator[Split]:
     protocol = dataset.protocol
     cv = settings.cv.model_copy(update=protocol.cv)
@@ -53,7 +81,7 @@ def iterate_splits(dataset: Dataset, settings: DataSettings) -> Iterator[Split]:
         strata = np.zeros(len(dataset.y), dtype=np.int64)
     else:
         strata = dataset.y
-    for repeat, fold, train, test in protocol.official or _own(dataset, strata, cv, settings.seed):
+    for repeat, fold, train, test in protocol.official or _own(dataset, strata, cv, settings):
         if protocol.original_classes is not None:
             train = train[dataset.y[train] == 0]
         if protocol.train_size is not None:
@@ -69,14 +97,18 @@ def iterate_splits(dataset: Dataset, settings: DataSettings) -> Iterator[Split]:
 
 
 def _own(
-    dataset: Dataset, strata: np.ndarray, cv: CrossValidation, seed: int
+    dataset: Dataset, strata: np.ndarray, cv: CrossValidation, settings: DataSettings
 ) -> Iterator[OfficialSplit]:
     rows = np.arange(len(strata))
-    train_rows = dataset.protocol.train_rows
+    train_rows, seed, scheme = (
+        dataset.protocol.train_rows,
+        settings.seed,
+        scheme_of(dataset, settings),
+    )
     for repeat in range(cv.repeats):
-        if cv.standard and train_rows:
+        if scheme == "standard":
             yield repeat, 0, rows[:train_rows], rows[train_rows:]
-        elif cv.holdout is not None:
+        elif scheme == "holdout":
             yield repeat, 0, *_holdout(strata, cv, np.random.RandomState(seed + repeat))
         else:
             folds = _deal_folds(strata, cv, np.random.RandomState([seed, repeat]))

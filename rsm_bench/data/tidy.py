@@ -50,6 +50,9 @@ def tidy(table: Table, entry: Entry, name: str) -> Dataset:
         )
     declared = table.task if entry.target is None else None
     y, classes, task, label_notes = interpret(labels[rows], names[target], entry, declared)
+    positive = None
+    if entry.positive is not None and task == "classification" and entry.task != "one_class":
+        [positive] = class_codes(classes, [entry.positive])
     return Dataset(
         name,
         X=_attribute_frame(attributes, rows, notes),
@@ -57,6 +60,7 @@ def tidy(table: Table, entry: Entry, name: str) -> Dataset:
         classes=classes,
         task=task,
         target=names[target],
+        positive=positive,
         notes=(*notes, *label_notes),
         protocol=_protocol(table, entry, rows),
     )

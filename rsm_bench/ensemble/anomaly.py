@@ -7,6 +7,10 @@ import numpy as np
 
 from rsm_bench.learners.base import Queries
 from rsm_bench.learners.engines import Batch
+from rsm_bench.learners.outputs import Outputs, Wanted
+from rsm_bench.learners.units import power_of_two
+
+_STRANGEST = 1e300  # leaves room for the sum over members
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,9 @@ class ScaledDetectors:
             scores = scores[~np.isnan(scores)]
             limits[member] = np.quantile(scores, 1 - scale.contamination)
             if scale.normalize:
-                centres[member], spread = scores.mean(), scores.std()
+                factor = power_of_two(np.abs(scores).max())  # keeps their squares in range
+                centres[member] = (scores * factor).mean() / factor
+                spread = (scores * factor).std() / factor
                 spreads[member] = spread if spread > 1e-9 * abs(centres[member]) else 1.0
         return cls(raw, centres, spreads, limits)
 
@@ -47,16 +53,19 @@ class ScaledDetectors:
     def is_constant(self) -> np.ndarray:
         return self.raw.is_constant
 
-    def apply(self, queries: Queries, start: int, stop: int) -> np.ndarray:
-        return self._scaled(self.raw.apply(queries, start, stop)[:, 0], slice(start, stop))
+    def outputs(self, queries: Queries, start: int, stop: int, wanted: Wanted) -> Outputs:
+        raw = self.raw.outputs(queries, start, stop, wanted)
+        return self._scaled(raw.values[:, 0], slice(start, stop))
 
-    def on_training_rows(self) -> np.ndarray:
-        """What `apply` would give for the training rows, if every member drew them all."""
+    def on_training_rows(self) -> Outputs:
+        """What `outputs` would give for the training rows, if every member drew them all."""
         fitted: Any = self.raw.fitted
         scores = np.zeros((len(self), fitted.training_scores.shape[2]))
         scores[~self.is_constant] = fitted.training_scores[:, 1]
         return self._scaled(scores, slice(None))
 
-    def _scaled(self, scores: np.ndarray, members: slice) -> np.ndarray:
-        standard = (scores - self.centres[members, None]) / self.spreads[members, None]
-        return np.stack([standard, scores > self.limits[members, None]], axis=1)
+    def _scaled(self, scores: np.ndarray, members: slice) -> Outputs:
+        with np.errstate(over="ignore"):
+            standard = (scores - self.centres[members, None]) / self.spreads[members, None]
+        standard = standard.clip(-_STRANGEST, _STRANGEST)
+        return Outputs(np.stack([standard, scores > self.limits[members, None]], axis=1))

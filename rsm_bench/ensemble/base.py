@@ -1,7 +1,6 @@
 """What the estimators share: checking input, fitting members, and streaming their outputs."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,14 +14,15 @@ from sklearn.utils import (
     check_random_state,
     column_or_1d,
 )
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from rsm_bench.ensemble.combine import Tally
 from rsm_bench.ensemble.design import Design, Recipe, designs
-from rsm_bench.ensemble.encoding import Encoder, Levels
 from rsm_bench.ensemble.importance import impurity_importances, scrambled_sample, sensitivities
-from rsm_bench.ensemble.inputs import checked_row_weights, imputes
-from rsm_bench.ensemble.sampling import Sampling, random_order
+from rsm_bench.ensemble.preparation import prepare_fold
+from rsm_bench.ensemble.sampling import Sampling
+from rsm_bench.ensemble.scoring import metric_of
+from rsm_bench.ensemble.weighting import in_column_order
 from rsm_bench.ensemble.workbench import (
     Workbench,
     in_threads,
@@ -31,12 +31,19 @@ from rsm_bench.ensemble.workbench import (
     spans,
 )
 from rsm_bench.errors import UserError
-from rsm_bench.learners.base import Queries, Task, Training, is_count
+from rsm_bench.learners.base import Queries, Training, is_count
+from rsm_bench.learners.inputs import checked_row_weights
+from rsm_bench.learners.levels import checked_matrix
+from rsm_bench.learners.outputs import Outputs, Wanted
+from rsm_bench.metrics import AUTO, Metric, Task, Truth, auto_metric, rarest_class
+
+_SPARSE_FORMATS = ["csc", "csr"]
 
 
 class BaseEnsemble(BaseEstimator):
     """Members on subspaces of a table, and everything that follows from having them."""
 
+    reads_categories = True
     _task: ClassVar[Task]
     n_estimators: int
     n_jobs: int | None
@@ -55,60 +62,70 @@ class BaseEnsemble(BaseEstimator):
         """`y` as members see it, and the classes."""
         return check_array(y, ensure_2d=False, dtype=np.float64, input_name="y"), None
 
-    def _matrix(self, X: Any, fitting: bool) -> Any:
-        """X as floats, with nominal values numbered."""
-        if fitting:
-            self._levels = Levels.of(X) if isinstance(X, pd.DataFrame) else Levels({})
-        checks = {
-            "accept_sparse": ["csc", "csr"],
-            "ensure_all_finite": "allow-nan",
-            "dtype": np.float64,
-        }
-        if not (isinstance(X, pd.DataFrame) or self._levels.by_column):
-            return validate_data(self, X, reset=fitting, **checks)
-        validate_data(self, X, reset=fitting, skip_check_array=True)
-        return check_array(self._levels.to_matrix(pd.DataFrame(X)), input_name="X", **checks)
-
     def _workbench(
-        self, estimator: Any, X: Any, y: Any, sample_weight: Any, **settings: Any
+        self,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        scoring: Any = None,
+        **settings: Any,
     ) -> Workbench:
         if not is_count(self.n_estimators):
             raise UserError(
                 f"n_estimators={self.n_estimators!r} must be a whole number of at least 1."
             )
-        X = self._matrix(X, fitting=True)
+        matrix, self._levels = checked_matrix(self, X, None, _SPARSE_FORMATS)
+        n_rows, n_columns = matrix.shape
+        self._columns = pd.Index(getattr(self, "feature_names_in_", range(n_columns)))
+        if isinstance(X, pd.DataFrame):
+            self._columns = X.columns
         if self._task == "detection":
-            y = np.zeros(X.shape[0])
+            y = np.zeros(n_rows)
         elif y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
         y, classes = self._encode_target(column_or_1d(y, warn=True))
-        check_consistent_length(X, y)
-        weights = checked_row_weights(sample_weight, len(y))
+        check_consistent_length(matrix, y)
+        weights = checked_row_weights(sample_weight, n_rows)
         seed = self.random_state
         if not is_count(seed, least=0):
             seed = check_random_state(seed).randint(2**31 - 1)
-        # In random order, so that no tie is decided by a row's place in the file.
-        self._n_rows, self._order = len(y), random_order(int(seed), len(y))
-        if weights is not None:
-            self._order = self._order[weights[self._order] > 0]
-        training = Training(X, y, self._task, classes, weights, int(seed)).take(self._order)
-        missing: Any = "keep" if imputes(estimator) else "fill"
-        self._encoder = Encoder(training.X, list(self._levels.by_column), missing=missing)
-        training = replace(training, X=self._encoder.transform(training.X))
-        n_threads = effective_n_jobs(self.n_jobs)
-        return Workbench(estimator, training, self._encoder.bounds, n_threads=n_threads, **settings)
+        nominal = self._levels.nominal(n_columns)
+        given = Training(matrix, y, self._task, classes, weights, int(seed), nominal)
+        fold = prepare_fold(given, estimator)
+        self._n_rows, self._order, self._encoder = n_rows, fold.order, fold.encoder
+        return Workbench(
+            estimator,
+            fold.training,
+            fold.encoder.bounds,
+            self._metric(scoring, Truth(y, classes, weights=weights)),
+            positive=1 if classes is None else rarest_class(y),
+            n_threads=effective_n_jobs(self.n_jobs),
+            **settings,
+        )
 
-    def _outputs(self, queries: Queries, n_threads: int = 1) -> Iterator[tuple[slice, np.ndarray]]:
-        """The members' outputs, in order, a few members at a time."""
+    def _metric(self, scoring: Any, truth: Truth) -> Metric:
+        if scoring is None or scoring == AUTO:
+            return auto_metric(self._task, truth)
+        metric = metric_of(scoring)
+        if self._task not in metric.tasks:
+            raise UserError(f"scoring={metric.name!r} does not score {self._task}. Choose another.")
+        return metric
+
+    def _outputs(
+        self, queries: Queries, wanted: Wanted | None = None, n_threads: int = 1
+    ) -> Iterator[tuple[slice, Outputs]]:
+        """The members' outputs, in order, a few at a time. By default, what their vote needs."""
+        wanted = wanted or Wanted(labels=self.voting_ == "hard")
         step = members_per_batch(len(getattr(self, "classes_", [0])), queries.n_rows)
         firsts = np.cumsum([0, *map(len, self._batches)])
 
-        def apply(piece: tuple[int, int, int]) -> tuple[slice, np.ndarray]:
+        def apply(piece: tuple[int, int, int]) -> tuple[slice, Outputs]:
             index, start, stop = piece
             place = slice(firsts[index] + start, firsts[index] + stop)
-            return place, self._batches[index].apply(queries, start, stop)
+            return place, self._batches[index].outputs(queries, start, stop, wanted)
 
         pieces = (
             (index, *span)
@@ -119,34 +136,37 @@ class BaseEnsemble(BaseEstimator):
 
     def _queries(self, X: Any) -> Queries:
         check_is_fitted(self, "subspaces_")
-        return Queries(self._encoder.transform(self._matrix(X, fitting=False)))
+        matrix, _ = checked_matrix(self, X, self._levels, _SPARSE_FORMATS)
+        return Queries(self._encoder.transform(matrix))
 
     def _combined(self, queries: Queries) -> np.ndarray:
         n_threads = min(effective_n_jobs(self.n_jobs), 1 + queries.n_rows // 32)
         if self.engine_ in ("knn", "sklearn"):  # each call has a cost, such as building a tree
-            return self._tally(queries, n_threads)
+            return self._tally(queries, None, n_threads).result(self.voting_)
         n_threads = min(n_threads, 1 + queries.n_rows // 512)
         if n_threads == 1:
-            return self._tally(queries)
+            return self._tally(queries).result(self.voting_)
         blocks = spans([queries.n_rows], -(-queries.n_rows // n_threads))
         parts = (Queries(queries.X[start:stop]) for start, stop in blocks)
-        return np.concatenate(list(in_threads(self._tally, parts, n_threads)), axis=-1)
+        tallies = in_threads(self._tally, parts, n_threads)
+        return np.concatenate([tally.result(self.voting_) for tally in tallies], axis=-1)
 
-    def _tally(self, queries: Queries, n_threads: int = 1) -> np.ndarray:
+    def _tally(self, queries: Queries, wanted: Wanted | None = None, n_threads: int = 1) -> Tally:
         tally = Tally(self._task, [self.voting_])
-        for place, outputs in self._outputs(queries, n_threads):
+        for place, outputs in self._outputs(queries, wanted, n_threads):
             tally.add(outputs, self.member_weights_[place])
-        return tally.result(self.voting_)
+        return tally
 
     def _staged(self, X: Any) -> Iterator[np.ndarray]:
         queries, tally = self._queries(X), Tally(self._task, [self.voting_])
         for place, outputs in self._outputs(queries):
-            for output, weight in zip(outputs, self.member_weights_[place], strict=True):
-                tally.add(output[None], weight[None])
+            for member, weight in enumerate(self.member_weights_[place]):
+                tally.add(outputs.take(members=slice(member, member + 1)), weight[None])
                 yield tally.result(self.voting_)
 
     def _member_outputs(self, X: Any) -> np.ndarray:
-        return np.concatenate([outputs for _, outputs in self._outputs(self._queries(X))])
+        batches = self._outputs(self._queries(X), Wanted())
+        return np.concatenate([outputs.values for _, outputs in batches])
 
 
 class BaseSubspaceEnsemble(BaseEnsemble):
@@ -167,11 +187,10 @@ class BaseSubspaceEnsemble(BaseEnsemble):
                     f"{name} lists {len(sizes)} sizes for {self.n_estimators} members. "
                     "Give one for each, or a (low, high) tuple to draw from."
                 )
-        plan = Sampling(
-            self.max_features, self.replace, self.max_samples, self.bootstrap, self.feature_weights
-        )
+        weights = in_column_order(self.feature_weights, self._columns)
+        plan = Sampling(self.max_features, self.replace, self.max_samples, self.bootstrap, weights)
         recipe = Recipe(plan, **choices)
-        recipe.check(self._task, self.voting_)
+        recipe.check(self._task, self.voting_, bench.estimator, bench.metric)
         [design] = designs(bench, recipe, [(int(self.n_estimators), self.voting_)])
         self._draw, self._members = design.draw, design.members
         self._batches = bench.fit(design.draw, design.members)

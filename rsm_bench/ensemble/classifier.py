@@ -4,12 +4,15 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
+from joblib import effective_n_jobs
 from sklearn.base import ClassifierMixin
-from sklearn.metrics import accuracy_score
 from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.metaestimators import available_if
 
-from rsm_bench.ensemble.inputs import checked_learner, encode_labels
 from rsm_bench.ensemble.supervised import BaseSupervisedEnsemble
+from rsm_bench.learners.inputs import checked_learner, encode_labels
+from rsm_bench.learners.outputs import Wanted
+from rsm_bench.learners.traits import ranks_by_decisions
 
 
 class RandomSubspaceClassifier(ClassifierMixin, BaseSupervisedEnsemble):
@@ -36,16 +39,24 @@ class RandomSubspaceClassifier(ClassifierMixin, BaseSupervisedEnsemble):
     bootstrap : bool, default=False
         Draw rows with replacement.
     voting : {"auto", "soft", "hard", "product", "median", "max"}, default="auto"
-        "soft" is the mean posterior and "hard" the majority, with ties to the first class.
-        "auto" is soft if the learner has `predict_proba`.
-    feature_weights : array of shape (D,) or "univariate", default=None
-        Draw attributes in proportion to these, or to their correlation with the target.
+        "soft" is the mean posterior, and "hard" the majority of the members' own `predict`, with
+        ties to the first class. "auto" is soft, unless the learner has no `predict_proba` or sets
+        its own threshold.
+    feature_weights : array of shape (D,), Series, dict or "univariate", default=None
+        Draw attributes in proportion to these, or to their correlation with the target. A Series
+        or a dict is matched with the columns by name.
     vote_weights : "cv", default=None
         Weight members by how far they beat chance in cross-validation on the training rows.
     candidates : int, default=1
         Draw this many times L subspaces and keep the L best in that cross-validation.
+    scoring : str, function or Metric, default=None
+        The metric by which d is tuned and members are weighted and kept: a name such as "mcc", an
+        import path, or a function of (y_true, y_pred) for which higher is better. None is accuracy,
+        but balanced accuracy if one class holds over 80% of the rows. The positive class is the
+        rarest.
     oob_score : bool, default=False
-        Score each training row with the members that did not draw it.
+        Score each training row with the members that did not draw it: by `scoring` if that is
+        given, and otherwise by accuracy.
     engine : {"auto", "sklearn"}, default="auto"
         "auto" takes a tuned path where one computes the same model as `estimator`.
     n_jobs : int, default=None
@@ -59,8 +70,8 @@ class RandomSubspaceClassifier(ClassifierMixin, BaseSupervisedEnsemble):
     member_weights_, feature_weights_, feature_importances_ : arrays
     max_features_ : int
         The d used (the mean, if it varies).
-    voting_, engine_ : str
-        The rule and the path used.
+    voting_, scoring_, engine_ : str
+        The rule, the metric and the path used.
     n_constant_members_ : int
         Members whose attributes were all constant. They predict the class priors.
     oob_score_, oob_decision_function_
@@ -83,7 +94,7 @@ class RandomSubspaceClassifier(ClassifierMixin, BaseSupervisedEnsemble):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         estimator = checked_learner(self.estimator, DecisionTreeClassifier(), self._task)
-        out_of_bag = self._fit_supervised(estimator, X, y, sample_weight, accuracy_score)
+        out_of_bag = self._fit_supervised(estimator, X, y, sample_weight, "accuracy")
         if out_of_bag is not None:
             self.oob_decision_function_ = out_of_bag
         return self
@@ -95,6 +106,18 @@ class RandomSubspaceClassifier(ClassifierMixin, BaseSupervisedEnsemble):
     def predict(self, X: Any) -> np.ndarray:
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
+
+    @available_if(lambda self: ranks_by_decisions(self.estimator))
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The members' mean decision values, for a learner that has those and no probabilities.
+
+        Shaped (rows, classes); with two classes, the second's alone. They rank rows more finely
+        than votes do, though `predict` follows the votes.
+        """
+        queries, wanted = self._queries(X), Wanted(labels=True, decisions=True)
+        decisions = self._tally(queries, wanted, effective_n_jobs(self.n_jobs)).mean_decisions()
+        assert decisions is not None
+        return decisions[1] if len(decisions) == 2 else decisions.T
 
     def staged_predict_proba(self, X: Any) -> Iterator[np.ndarray]:
         """`predict_proba` of the first 1, 2, ..., L members."""

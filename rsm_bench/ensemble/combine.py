@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from rsm_bench.errors import UserError, unknown
-from rsm_bench.learners.base import Task
 from rsm_bench.learners.compiling import kernel
+from rsm_bench.learners.outputs import Outputs, top_classes
+from rsm_bench.learners.traits import has_probabilities, moves_threshold
+from rsm_bench.metrics import Predicted, Task
 
 RULES = {
     "classification": ("soft", "hard", "product", "median", "max"),
@@ -20,9 +22,10 @@ _FLOOR = 1e-6  # in a product, one member's zero would veto a class outright
 
 def resolve_rule(rule: str, task: Task, estimator: Any) -> str:
     """The rule that `rule` stands for; an error if it cannot combine this learner's members."""
-    has_posteriors = task != "classification" or hasattr(estimator, "predict_proba")
+    has_posteriors = task != "classification" or has_probabilities(estimator)
     if rule == "auto":
-        return RULES[task][0] if has_posteriors else "hard"
+        # Mean posteriors would ignore a threshold that the learner sets.
+        return RULES[task][0] if has_posteriors and not moves_threshold(estimator) else "hard"
     if rule not in RULES[task]:
         raise unknown(f"voting for {task}", rule, ["auto", *RULES[task]])
     if rule != "hard" and not has_posteriors:
@@ -31,23 +34,6 @@ def resolve_rule(rule: str, task: Task, estimator: Any) -> str:
             "Use hard voting, or wrap the learner in CalibratedClassifierCV."
         )
     return rule
-
-
-@kernel
-def top_classes(outputs: np.ndarray) -> np.ndarray:
-    """Each member's most probable class for each row; ties go to the first."""
-    n_members, n_classes, n_rows = outputs.shape
-    labels, best = np.zeros((n_members, n_rows), np.int32), np.empty(n_rows)
-    for member in range(n_members):
-        own = labels[member]
-        for row in range(n_rows):
-            best[row] = outputs[member, 0, row]
-        for label in range(1, n_classes):
-            values = outputs[member, label]
-            for row in range(n_rows):
-                own[row] = label if values[row] > best[row] else own[row]
-                best[row] = max(best[row], values[row])
-    return labels
 
 
 # Both add one member at a time, so that no sum depends on how the members were batched.
@@ -62,7 +48,7 @@ def _add_outputs(totals: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -
 
 
 @kernel
-def add_votes(votes: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> None:
+def _add_votes(votes: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> None:
     for member in range(len(labels)):
         for row in range(labels.shape[1]):
             votes[labels[member, row], row] += weights[member]
@@ -72,35 +58,47 @@ class Tally:
     """Running totals of members' outputs, each shaped (outputs, rows).
 
     A detector's members have two outputs: the anomaly score, and 1 where they flag the row.
+    `has_probabilities` says whether the members give any.
     """
 
-    def __init__(self, task: Task, rules: Collection[str]) -> None:
-        self._task, self._rules = task, set(rules)
+    def __init__(self, task: Task, rules: Collection[str], has_probabilities: bool = True) -> None:
+        self._task, self._rules, self._has_probabilities = task, set(rules), has_probabilities
         self._totals: dict[str, np.ndarray] = {}
         self._all_outputs: list[np.ndarray] = []
         self._weight = 0.0
 
-    def add(
-        self, outputs: np.ndarray, weights: np.ndarray, labels: np.ndarray | None = None
-    ) -> None:
-        """`labels` are the outputs' `top_classes`, if the caller has them already."""
+    def add(self, outputs: Outputs, weights: np.ndarray) -> None:
+        """The hard rule needs the members' labels."""
+        values = outputs.values
         if not self._totals:
-            self._totals = {rule: np.zeros(outputs.shape[1:]) for rule in {"mean", *self._rules}}
+            self._totals = {rule: np.zeros(values.shape[1:]) for rule in {"mean", *self._rules}}
             self._totals.get("max", np.empty(0)).fill(-np.inf)
         if self._rules != {"hard"}:
-            _add_outputs(self._totals["mean"], outputs, weights)
+            _add_outputs(self._totals["mean"], values, weights)
         if "hard" in self._rules:
-            add_votes(
-                self._totals["hard"], top_classes(outputs) if labels is None else labels, weights
-            )
+            _add_votes(self._totals["hard"], outputs.labels, weights)
         if "product" in self._rules:
-            _add_outputs(self._totals["product"], np.log(np.maximum(outputs, _FLOOR)), weights)
+            _add_outputs(self._totals["product"], np.log(np.maximum(values, _FLOOR)), weights)
         if "max" in self._rules:
-            np.maximum(self._totals["max"], outputs.max(axis=0), out=self._totals["max"])
+            np.maximum(self._totals["max"], values.max(axis=0), out=self._totals["max"])
         if "median" in self._rules:
-            self._all_outputs.append(outputs)
+            self._all_outputs.append(values)
+        if outputs.decisions is not None:
+            decisions = self._totals.setdefault("decisions", np.zeros(values.shape[1:]))
+            _add_outputs(decisions, outputs.decisions, weights)
         for weight in weights.tolist():
             self._weight += weight
+
+    def mean_decisions(self) -> np.ndarray | None:
+        return self._totals["decisions"] / self._weight if "decisions" in self._totals else None
+
+    def predicted(self, rule: str) -> Predicted:
+        """What the ensemble of the members so far says."""
+        combined = self.result(rule)
+        if self._task != "classification":
+            return Predicted(combined)
+        labels = top_classes(combined[None])[0]
+        return Predicted(combined, labels, self.mean_decisions(), self._has_probabilities)
 
     def result(self, rule: str) -> np.ndarray:
         """Class probabilities shaped (classes, rows), or one value for each row."""
@@ -114,13 +112,20 @@ class Tally:
             return combined[int(rule == "vote")]
         if rule in ("soft", "hard"):
             return combined
-        if (
-            rule == "product"
-        ):  # the geometric mean: the product's ranking, without its overconfidence
+        if rule == "product":  # the geometric mean ranks as the product, and is less sure
             combined = np.exp(combined)
         elif rule == "median":  # every class's median can be zero
             combined = np.where(combined.any(axis=0), combined, self._totals["mean"])
         return combined / combined.sum(axis=0)
+
+
+def predicted_alone(outputs: Outputs, task: Task, has_probabilities: bool) -> Predicted:
+    """What the first of `outputs` says as a model of its own."""
+    if task != "classification":
+        return Predicted(outputs.values[0, 0])
+    assert outputs.labels is not None
+    decisions = None if outputs.decisions is None else outputs.decisions[0]
+    return Predicted(outputs.values[0], outputs.labels[0], decisions, has_probabilities)
 
 
 class OutOfBag:
@@ -128,22 +133,34 @@ class OutOfBag:
 
     RULES = ("soft", "hard", "mean")
 
-    def __init__(self, rule: str, n_outputs: int, n_rows: int) -> None:
+    def __init__(self, rule: str, n_outputs: int, n_rows: int, has_probabilities: bool) -> None:
         if rule not in self.RULES:
             raise UserError(f"Out-of-bag scores need a mean or a majority, not the {rule} rule.")
-        self._rule, self._totals, self._weights = (
-            rule,
-            np.zeros((n_outputs, n_rows)),
-            np.zeros(n_rows),
-        )
+        self._rule, self._has_probabilities = rule, has_probabilities
+        self._totals, self._weights = np.zeros((n_outputs, n_rows)), np.zeros(n_rows)
+        self._decisions: np.ndarray | None = None
 
-    def add(self, outputs: np.ndarray, weights: np.ndarray, counts: np.ndarray) -> None:
+    def add(self, outputs: Outputs, weights: np.ndarray, counts: np.ndarray) -> None:
+        values = outputs.values
         if self._rule == "hard":
-            outputs = top_classes(outputs)[:, None] == np.arange(len(self._totals))[:, None]
-        for own, shares in zip(outputs, (counts == 0) * weights[:, None], strict=True):
-            self._totals += own * shares
+            assert outputs.labels is not None
+            values = outputs.labels[:, None] == np.arange(len(self._totals))[:, None]
+        for member, shares in enumerate((counts == 0) * weights[:, None]):
+            self._totals += values[member] * shares
             self._weights += shares
+            if outputs.decisions is not None:
+                so_far = 0.0 if self._decisions is None else self._decisions
+                self._decisions = so_far + outputs.decisions[member] * shares
 
-    def result(self) -> np.ndarray:
-        """Shaped (outputs, rows), and NaN for a row that every member drew."""
-        return self._totals / np.where(self._weights > 0, self._weights, np.nan)
+    def predicted(self) -> tuple[np.ndarray, Predicted]:
+        """The rows that some member did not draw, and what those members say of them."""
+        rows = np.flatnonzero(self._weights)
+        combined = self._totals[:, rows] / self._weights[rows]
+        if self._rule == "mean":
+            return rows, Predicted(combined[0])
+        decisions = (
+            None if self._decisions is None else self._decisions[:, rows] / self._weights[rows]
+        )
+        return rows, Predicted(
+            combined, combined.argmax(axis=0), decisions, self._has_probabilities
+        )

@@ -8,10 +8,12 @@ from sklearn.neighbors import LocalOutlierFactor
 from rsm_bench.ensemble.anomaly import AnomalyScale
 from rsm_bench.ensemble.base import BaseSubspaceEnsemble
 from rsm_bench.ensemble.combine import Tally, resolve_rule
-from rsm_bench.ensemble.inputs import checked_learner
 from rsm_bench.errors import UserError
-from rsm_bench.learners.base import Queries, Task, is_amount
+from rsm_bench.learners.base import Queries, is_amount
+from rsm_bench.learners.inputs import checked_learner
 from rsm_bench.learners.one_class import ThresholdedDetector
+from rsm_bench.learners.outputs import Wanted
+from rsm_bench.metrics import Task
 
 
 class RandomSubspaceDetector(ThresholdedDetector, BaseSubspaceEnsemble):
@@ -31,6 +33,9 @@ class RandomSubspaceDetector(ThresholdedDetector, BaseSubspaceEnsemble):
         of different sizes weigh the same. False combines raw scores.
     contamination : float in (0, 0.5], default=0.1
         The share of the training rows that `predict`, and each voting member, calls outliers.
+    keep_copies : bool, default=False
+        A LOF member keeps at most `n_neighbors` rows that are equal in its subspace, as more would
+        make their density infinite. True keeps them all, as scikit-learn and PyOD do.
 
     The other parameters, and the attributes, are those of `RandomSubspaceClassifier`.
     """
@@ -50,6 +55,7 @@ class RandomSubspaceDetector(ThresholdedDetector, BaseSubspaceEnsemble):
         feature_weights: Any = None,
         normalize: bool = True,
         contamination: float = 0.1,
+        keep_copies: bool = False,
         engine: str = "auto",
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -64,6 +70,7 @@ class RandomSubspaceDetector(ThresholdedDetector, BaseSubspaceEnsemble):
         self.feature_weights = feature_weights
         self.normalize = normalize
         self.contamination = contamination
+        self.keep_copies = keep_copies
         self.engine = engine
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -74,7 +81,14 @@ class RandomSubspaceDetector(ThresholdedDetector, BaseSubspaceEnsemble):
         estimator = checked_learner(self.estimator, LocalOutlierFactor(), self._task)
         self.voting_ = resolve_rule(self.voting, self._task, estimator)
         scale = AnomalyScale(self.normalize, self.contamination)
-        bench = self._workbench(estimator, X, None, None, engine=self.engine, anomaly_scale=scale)
+        bench = self._workbench(
+            estimator,
+            X,
+            None,
+            engine=self.engine,
+            anomaly_scale=scale,
+            keeps_copies=self.keep_copies,
+        )
         design = self._fit_members(bench)
         if design.draw.samples_rows or self.n_constant_members_:
             scores = self._combined(Queries(bench.training.X))
@@ -94,4 +108,5 @@ class RandomSubspaceDetector(ThresholdedDetector, BaseSubspaceEnsemble):
         if not raw:
             return -self._member_outputs(X)[:, 0]
         queries = self._queries(X)
-        return -np.concatenate([own.raw.apply(queries, 0, len(own))[:, 0] for own in self._batches])
+        outputs = (batch.raw.outputs(queries, 0, len(batch), Wanted()) for batch in self._batches)
+        return -np.concatenate([part.values[:, 0] for part in outputs])

@@ -7,6 +7,7 @@ import numpy as np
 
 from rsm_bench.ensemble.workbench import spans
 from rsm_bench.learners.base import Queries, Training, dense
+from rsm_bench.learners.units import power_of_two
 
 _SAMPLE_ROWS = 128
 
@@ -43,11 +44,13 @@ def sensitivities(
     """The mean squared change in the output when one attribute takes another row's value."""
     before, others = predict(Queries(sample)), np.roll(sample, 1, axis=0)
     changes = np.empty(len(bounds) - 1)
+    factor = power_of_two(np.abs(before).max())  # keeps the squares in range
     for start, stop in spans([len(changes)], max(1, 2**22 // sample.size)):
         altered = np.tile(sample, (stop - start, 1, 1))
         for attribute, own in enumerate(altered, start):
             columns = slice(bounds[attribute], bounds[attribute + 1])
             own[:, columns] = others[:, columns]
         after = predict(Queries(np.concatenate(altered))).reshape(-1, stop - start, len(sample))
-        changes[start:stop] = ((after - before.reshape(-1, 1, len(sample))) ** 2).sum(axis=(0, 2))
+        gaps = (after - before.reshape(-1, 1, len(sample))) * factor
+        changes[start:stop] = (gaps.clip(-1e100, 1e100) ** 2).sum(axis=(0, 2))
     return changes

@@ -12,13 +12,13 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils import Tags
 
 from rsm_bench.ensemble.base import BaseEnsemble
-from rsm_bench.ensemble.inputs import encode_labels
 from rsm_bench.ensemble.sampling import Draw, Sampling
 from rsm_bench.ensemble.workbench import Workbench, in_threads, one_blas_thread
 from rsm_bench.errors import UserError, unknown
 from rsm_bench.learners.base import Members, Queries, Training, is_count
 from rsm_bench.learners.compiling import kernel
-from rsm_bench.learners.engines import Batch
+from rsm_bench.learners.engines import Batch, in_units, safe_units
+from rsm_bench.learners.inputs import encode_labels
 from rsm_bench.learners.lda import Discriminant
 from rsm_bench.learners.neighbours import Neighbours
 
@@ -96,14 +96,16 @@ class RaSEClassifier(ClassifierMixin, BaseEnsemble):
             raise unknown("base", self.base, BASES)
         if not (is_count(self.candidates) and is_count(self.iterations, least=0)):
             raise UserError("candidates must be at least 1, and iterations at least 0.")
-        bench = self._workbench(None, X, y, None)
+        base = LinearDiscriminantAnalysis() if self.base == "lda" else KNeighborsClassifier()
+        bench = self._workbench(base, X, y)
         training, n_attributes = bench.training, len(bench.bounds) - 1
+        units, _ = safe_units(base, training)
         learner: Any
         if self.base == "lda":
-            learner = Discriminant(LinearDiscriminantAnalysis(), training)
+            learner = Discriminant(base, in_units(training, units, None))
             criterion = _information_criterion(learner)
         else:
-            learner = Neighbours(KNeighborsClassifier(), training)
+            learner = Neighbours(base, training)
             criterion = _leave_one_out(learner, training)
         largest = min(n_attributes, self.max_features or math.isqrt(len(training.y)))
         plan = Sampling(max_features=(1, largest))
@@ -116,7 +118,8 @@ class RaSEClassifier(ClassifierMixin, BaseEnsemble):
             plan = replace(plan, feature_weights=np.where(is_favoured, shares, 0.1 / n_attributes))
         members = draw.members(kept)
         fitted = learner.fit(members) if self.base == "lda" else learner.fit_each(members, k)
-        self._batches = [Batch(fitted, np.arange(len(kept) + 1), {}, 2, np.zeros(len(kept), bool))]
+        is_constant = np.zeros(len(kept), bool)
+        self._batches = [Batch(fitted, np.arange(len(kept) + 1), {}, 2, is_constant, units)]
         self.voting_, self.member_weights_ = "hard", np.ones(len(kept))
         self.engine_, self.feature_importances_ = learner.engine, shares
         self.subspaces_ = [subspaces.columns_of(index) for index in range(len(kept))]

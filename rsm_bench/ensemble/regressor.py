@@ -5,11 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
-from sklearn.metrics import r2_score
 from sklearn.tree import DecisionTreeRegressor
 
-from rsm_bench.ensemble.inputs import checked_learner
 from rsm_bench.ensemble.supervised import BaseSupervisedEnsemble
+from rsm_bench.learners.inputs import checked_learner
 
 
 class RandomSubspaceRegressor(RegressorMixin, BaseSupervisedEnsemble):
@@ -17,14 +16,15 @@ class RandomSubspaceRegressor(RegressorMixin, BaseSupervisedEnsemble):
 
     Parameters and attributes are those of `RandomSubspaceClassifier`, except that `estimator`
     defaults to an unpruned `DecisionTreeRegressor`, `voting` is "auto" (the mean), "mean" or
-    "median", and `oob_score=True` gives `oob_prediction_` and its R² as `oob_score_`.
+    "median", `scoring` defaults to "rmse", and `oob_score=True` gives `oob_prediction_` and its R²
+    as `oob_score_`.
     """
 
     _task = "regression"
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         estimator = checked_learner(self.estimator, DecisionTreeRegressor(), self._task)
-        out_of_bag = self._fit_supervised(estimator, X, y, sample_weight, r2_score)
+        out_of_bag = self._fit_supervised(estimator, X, y, sample_weight, "r2")
         if out_of_bag is not None:
             self.oob_prediction_ = out_of_bag[:, 0]
         return self

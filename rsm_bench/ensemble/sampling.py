@@ -5,7 +5,7 @@ ensemble of size L. Its subspace is the first d entries of one draw, so sizes ar
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -152,15 +152,8 @@ class Draw:
         return draws[np.arange(draws.shape[1]) < sizes[:, None]]
 
     def members(self, members: np.ndarray) -> Members:
-        drawn = self.subspaces(members)
-        columns, bounds = drawn.columns, drawn.bounds
-        if self._bounds[-1] > self.n_attributes:
-            widths = np.diff(self._bounds)[columns]
-            starts = np.concatenate([[0], np.cumsum(widths)])
-            columns = np.repeat(self._bounds[columns] - starts[:-1], widths) + np.arange(starts[-1])
-            bounds = starts[bounds]
         counts = self.row_counts(members) if self.samples_rows else None
-        return Members(columns, bounds, drawn.seeds, counts)
+        return replace(self.subspaces(members).expanded(self._bounds), counts=counts)
 
     def row_counts(self, members: np.ndarray) -> np.ndarray:
         """How often each member drew each row."""

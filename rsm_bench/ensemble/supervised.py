@@ -1,15 +1,15 @@
 """What the classifier and the regressor share: their parameters, and out-of-bag scores."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from rsm_bench.ensemble.base import BaseSubspaceEnsemble
-from rsm_bench.ensemble.combine import OutOfBag, resolve_rule
+from rsm_bench.ensemble.combine import resolve_rule
 from rsm_bench.ensemble.design import Design
 from rsm_bench.errors import UserError
 from rsm_bench.learners.base import Queries
+from rsm_bench.metrics import BUILT_IN, Predicted
 
 
 class BaseSupervisedEnsemble(BaseSubspaceEnsemble):
@@ -26,6 +26,7 @@ class BaseSupervisedEnsemble(BaseSubspaceEnsemble):
         feature_weights: Any = None,
         vote_weights: str | None = None,
         candidates: int = 1,
+        scoring: Any = None,
         oob_score: bool = False,
         engine: str = "auto",
         n_jobs: int | None = None,
@@ -41,41 +42,42 @@ class BaseSupervisedEnsemble(BaseSubspaceEnsemble):
         self.feature_weights = feature_weights
         self.vote_weights = vote_weights
         self.candidates = candidates
+        self.scoring = scoring
         self.oob_score = oob_score
         self.engine = engine
         self.n_jobs = n_jobs
         self.random_state = random_state
 
     def _fit_supervised(
-        self, estimator: Any, X: Any, y: Any, sample_weight: Any, metric: Callable[..., float]
+        self, estimator: Any, X: Any, y: Any, sample_weight: Any, oob_metric: str
     ) -> np.ndarray | None:
-        """Fit, and return the out-of-bag outputs if they were asked for."""
+        """Fit. With `oob_score`, gives the out-of-bag outputs, NaN for a row that all drew."""
         self.voting_ = resolve_rule(self.voting, self._task, estimator)
-        bench = self._workbench(estimator, X, y, sample_weight, engine=self.engine)
+        bench = self._workbench(estimator, X, y, sample_weight, self.scoring, engine=self.engine)
+        self.scoring_ = bench.metric.name
         design = self._fit_members(
             bench, vote_weights=self.vote_weights, candidates=self.candidates
         )
         if not self.oob_score:
             return None
-        outputs = self._out_of_bag(design)
-        is_known = ~np.isnan(outputs[self._order, 0])
-        known, own = bench.training.take(np.flatnonzero(is_known)), outputs[self._order[is_known]]
-        guesses = own[:, 0] if known.classes is None else own.argmax(axis=1)
-        self.oob_score_ = float(metric(known.y, guesses, sample_weight=known.weights))
+        metric = BUILT_IN[oob_metric] if self.scoring is None else bench.metric
+        rows, predicted = self._out_of_bag(design, ranks=metric.reads == "scores")
+        self.oob_score_ = metric.measure(bench.truth.take(rows), predicted)
+        outputs = np.full((self._n_rows, bench.training.n_outputs), np.nan)
+        outputs[self._order[rows]] = np.atleast_2d(predicted.outputs).T
         return outputs
 
-    def _out_of_bag(self, design: Design) -> np.ndarray:
-        """Each training row's mean output over the members that did not draw it; else NaN."""
+    def _out_of_bag(self, design: Design, ranks: bool) -> tuple[np.ndarray, Predicted]:
         if not design.draw.samples_rows:
             raise UserError(
                 "oob_score needs rows left out. Set bootstrap=True or max_samples < 1.0."
             )
-        training = design.bench.training
-        tally = OutOfBag(self.voting_, training.n_outputs, len(training.y))
-        for place, outputs in self._outputs(Queries(training.X)):
+        bench, training = design.bench, design.bench.training
+        tally = bench.out_of_bag(self.voting_)
+        wanted = bench.wanted(labels=self.voting_ == "hard", scores=ranks)
+        for place, outputs in self._outputs(Queries(training.X), wanted):
             tally.add(outputs, design.weights[place], design.draw.row_counts(design.members[place]))
-        result = np.full((self._n_rows, training.n_outputs), np.nan)
-        result[self._order] = tally.result().T
-        if np.isnan(result).all():
+        rows, predicted = tally.predicted()
+        if not len(rows):
             raise UserError("Every member drew every row, so none is out of bag. Add members.")
-        return result
+        return rows, predicted

@@ -1,7 +1,7 @@
 """Fit and apply members in batches: the one code path of the estimators and the sweep."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -12,10 +12,15 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from rsm_bench.ensemble.anomaly import AnomalyScale, ScaledDetectors
+from rsm_bench.ensemble.combine import OutOfBag, Tally
+from rsm_bench.ensemble.encoding import Encoder
 from rsm_bench.ensemble.sampling import Draw, Sampling
 from rsm_bench.errors import UserError
-from rsm_bench.learners.base import Queries, Training
+from rsm_bench.learners.base import Queries, Training, dense
 from rsm_bench.learners.engines import Batch, Trainer
+from rsm_bench.learners.outputs import Outputs, Wanted
+from rsm_bench.learners.traits import has_probabilities, ranks_by_decisions, reads_levels
+from rsm_bench.metrics import Metric, Truth
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -71,9 +76,40 @@ class Workbench:
     estimator: Any
     training: Training
     bounds: np.ndarray  # of each attribute's columns
+    metric: Metric  # of the choices made from the data
+    positive: int = 1  # the class that `metric` counts as positive
     engine: str = "auto"
     n_threads: int = 1
     anomaly_scale: AnomalyScale = field(default_factory=AnomalyScale)
+    scales_target: bool = False
+    keeps_copies: bool = False
+
+    @cached_property
+    def truth(self) -> Truth:
+        training = self.training
+        return Truth(training.y, training.classes, self.positive, training.weights)
+
+    def tally(self, rules: Collection[str]) -> Tally:
+        return Tally(self.training.task, rules, has_probabilities(self.estimator))
+
+    def out_of_bag(self, rule: str) -> OutOfBag:
+        shape = self.training.n_outputs, len(self.training.y)
+        return OutOfBag(rule, *shape, has_probabilities(self.estimator))
+
+    def wanted(self, labels: bool, scores: bool) -> Wanted:
+        """What to ask of the members, for their labels and for scores that rank the rows."""
+        classifies = self.training.task == "classification"
+        return Wanted(
+            labels and classifies, scores and classifies and ranks_by_decisions(self.estimator)
+        )
+
+    def as_numbers(self) -> tuple[np.ndarray, np.ndarray]:
+        """The training rows, one-hot and without holes, and the bounds of each attribute."""
+        X, nominal = dense(self.training.X), self.training.nominal
+        if nominal is None or not reads_levels(self.estimator):
+            nominal = np.zeros(X.shape[1], bool)
+        encoder = Encoder(X, nominal)
+        return encoder.transform(X), encoder.bounds[self.bounds]
 
     @cached_property
     def _trainers(self) -> dict[bool, Trainer]:
@@ -81,8 +117,14 @@ class Workbench:
 
     def trainer(self, draw: Draw) -> Trainer:
         if draw.samples_rows not in self._trainers:
-            trainer = Trainer(self.estimator, self.training, self.engine, draw.samples_rows)
-            self._trainers[draw.samples_rows] = trainer
+            self._trainers[draw.samples_rows] = Trainer(
+                self.estimator,
+                self.training,
+                self.engine,
+                draw.samples_rows,
+                self.scales_target,
+                self.keeps_copies,
+            )
         return self._trainers[draw.samples_rows]
 
     def draw(self, plan: Sampling) -> Draw:
@@ -115,8 +157,13 @@ class Workbench:
         )
 
     def stream(
-        self, draw: Draw, members: np.ndarray, queries: Queries, stops: Iterable[int]
-    ) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+        self,
+        draw: Draw,
+        members: np.ndarray,
+        queries: Queries,
+        stops: Iterable[int],
+        wanted: Wanted,
+    ) -> Iterator[tuple[slice, Outputs, np.ndarray]]:
         """Fit, apply and forget members, batch by batch, pausing at each of `stops`.
 
         Yields the batch's place in `members`, its outputs, and which of it saw only constants.
@@ -134,7 +181,8 @@ class Workbench:
         for first, batch in in_threads(fit, spans(stops, longest), self._threads_for(draw)):
             for start, stop in spans([len(batch)], step):
                 place = slice(first + start, first + stop)
-                yield place, batch.apply(queries, start, stop), batch.is_constant[start:stop]
+                outputs = batch.outputs(queries, start, stop, wanted)
+                yield place, outputs, batch.is_constant[start:stop]
 
     @cached_property
     def inner_folds(self) -> list[tuple[Self, Queries, np.ndarray]]:

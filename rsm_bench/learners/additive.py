@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from rsm_bench.learners.base import Learner, Members, Queries, Training, dense
+from rsm_bench.learners.base import Fitted, Learner, Members, Queries, Training, dense
 from rsm_bench.learners.compiling import kernel
 from rsm_bench.learners.simd import (
     LANES,
@@ -19,14 +19,16 @@ from rsm_bench.learners.simd import (
     load,
     multiply_add,
     store,
+    where,
 )
 
 
 @dataclass(frozen=True)
-class FittedAdditive:
+class FittedAdditive(Fitted):
     """score = bias + sum of slope * (x - centre) ** power; several scores go through a softmax.
 
     `centres` and `slopes` have one row for each entry of `columns`, and one column per output.
+    So do `stand_ins`, the terms for a missing x, if there can be one.
     """
 
     columns: np.ndarray
@@ -35,12 +37,16 @@ class FittedAdditive:
     slopes: np.ndarray
     biases: np.ndarray
     power: int
+    stand_ins: np.ndarray | None = None
 
     def apply(self, queries: Queries, start: int, stop: int) -> np.ndarray:
         outputs = np.empty((stop - start, self.biases.shape[1], queries.n_rows))
+        stand_ins = self.slopes[:0]
+        if self.stand_ins is not None and queries.has_holes:
+            stand_ins = self.stand_ins
         _score(
             queries.columns(np.float64), self.columns, self.bounds[start : stop + 1], self.centres,
-            self.slopes, self.biases[start:stop], self.power, outputs,
+            self.slopes, stand_ins, self.biases[start:stop], self.power, outputs,
         )  # fmt: skip
         return outputs
 
@@ -64,6 +70,7 @@ def _score(
     bounds: np.ndarray,
     centres: np.ndarray,
     slopes: np.ndarray,
+    stand_ins: np.ndarray,
     biases: np.ndarray,
     power: int,
     outputs: np.ndarray,
@@ -71,7 +78,8 @@ def _score(
     n_members, n_outputs, n_rows = outputs.shape
     block = np.empty((n_outputs, 2 * LANES))
     scores, subspace, stride = address(block), address(columns), X.shape[1]
-    centre, slope = address(centres), address(slopes)
+    centre, slope, stand_in = address(centres), address(slopes), address(stand_ins)
+    has_holes = len(stand_ins) > 0
     for member in range(n_members):
         for row in range(0, n_rows, 2 * LANES):
             values = advance(address(X), row)
@@ -83,8 +91,12 @@ def _score(
                     high_gap = load(values, subspace[j] * stride + LANES) - centre[term]
                     if power == 2:
                         low_gap, high_gap = low_gap * low_gap, high_gap * high_gap
-                    low = multiply_add(low_gap, slope[term], low)
-                    high = multiply_add(high_gap, slope[term], high)
+                    new_low = multiply_add(low_gap, slope[term], low)
+                    new_high = multiply_add(high_gap, slope[term], high)
+                    if has_holes:
+                        new_low = where(low_gap == low_gap, new_low, low + stand_in[term])
+                        new_high = where(high_gap == high_gap, new_high, high + stand_in[term])
+                    low, high = new_low, new_high
                 store(scores, 2 * LANES * output, low)
                 store(scores, 2 * LANES * output + LANES, high)
             for half in range(0, min(2 * LANES, n_rows - row), LANES):

@@ -3,16 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Integral, Real
-from typing import Any, Literal, Protocol, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from scipy import sparse
 
 from rsm_bench.learners.compiling import kernel
 from rsm_bench.learners.simd import padded_columns
+from rsm_bench.metrics import Task
 
-Task = Literal["classification", "regression", "detection"]
 T = TypeVar("T")
 
 
@@ -26,6 +27,7 @@ class Training:
     classes: np.ndarray | None = None
     weights: np.ndarray | None = None
     seed: int = 0
+    nominal: np.ndarray | None = None  # for each column, whether it stands for a nominal attribute
 
     @property
     def n_outputs(self) -> int:
@@ -42,7 +44,8 @@ class Training:
     def seen_by(self, members: "Members", index: int, weighted: bool) -> Self:
         """One member's columns and rows. A row drawn twice is `weighted` double, or repeated."""
         columns = members.columns_of(index)
-        own = replace(self, X=self.X[:, columns])
+        nominal = None if self.nominal is None else self.nominal[columns]
+        own = replace(self, X=self.X[:, columns], nominal=nominal)
         if members.counts is None:
             return own
         counts = members.counts[index]
@@ -81,6 +84,15 @@ class Members:
         counts = None if self.counts is None else self.counts[indices]
         return replace(chosen, seeds=self.seeds[indices], counts=counts)
 
+    def expanded(self, bounds: np.ndarray) -> Self:
+        """The same members, with column c replaced by `bounds[c]` .. `bounds[c + 1] - 1`."""
+        if bounds[-1] == len(bounds) - 1:
+            return self
+        widths = np.diff(bounds)[self.columns]
+        starts = np.concatenate([[0], np.cumsum(widths)])
+        columns = np.repeat(bounds[self.columns] - starts[:-1], widths) + np.arange(starts[-1])
+        return replace(self, columns=columns, bounds=starts[self.bounds])
+
     def distinct(self) -> tuple[Self, np.ndarray]:
         """The same members with each column once, and how often each was drawn."""
         columns, bounds, repeats = _collapse_repeats(self.columns, self.bounds)
@@ -117,6 +129,10 @@ class Queries:
             self._shared[key] = compute()
         return self._shared[key]
 
+    @cached_property
+    def has_holes(self) -> bool:
+        return bool(np.isnan(self.rows()).any())
+
     def rows(self) -> np.ndarray:
         return self.shared("rows", lambda: np.require(dense(self.X), np.float64, ["C", "W"]))
 
@@ -128,14 +144,21 @@ def dense(X: Any) -> np.ndarray:
     return X.toarray() if sparse.issparse(X) else X
 
 
-class Fitted(Protocol):
-    """Fitted members. Those of detectors also have `training_scores`; see `one_class`."""
+class Fitted(ABC):
+    """Fitted members. Those of detectors also have `training_scores`; see `one_class`.
 
-    def apply(self, queries: Queries, start: int, stop: int) -> np.ndarray:
-        """Outputs of members start .. stop - 1, shaped (members, outputs, rows).
+    Each method gives its part of `Outputs` for the members start .. stop - 1.
+    """
 
-        An output is a class's probability, the predicted target, or an anomaly score.
-        """
+    @abstractmethod
+    def apply(self, queries: Queries, start: int, stop: int) -> np.ndarray: ...
+
+    def labels(self, queries: Queries, start: int, stop: int) -> np.ndarray | None:
+        """None if each member predicts the class with the highest value."""
+        return None
+
+    def decisions(self, queries: Queries, start: int, stop: int) -> np.ndarray:
+        raise NotImplementedError("These members have no decision values.")
 
 
 class Learner(ABC):
@@ -143,6 +166,7 @@ class Learner(ABC):
 
     engine: str
     takes_weights = False
+    takes_any_units = False  # whether columns and targets of any size keep all their digits
 
     def __init__(self, estimator: Any, training: Training) -> None:
         self.estimator = estimator

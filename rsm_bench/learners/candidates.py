@@ -29,6 +29,7 @@ from rsm_bench.learners.simd import (
 
 TILE = 2 * LANES
 INFINITY, _ZERO = np.float32(np.inf), np.float32(0)
+FARTHEST_ROUGH = 1e15  # float32 coordinates are cut off here
 _ROUNDING = float(np.finfo(np.float32).eps)
 
 
@@ -73,6 +74,8 @@ def reach_of(kth: np.float32, length: float, d: int) -> np.float32:
     `kth` is at least the k-th smallest seen, and `length` is the query's norm.
     """
     distance = (np.sqrt(np.float64(kth)) + 2 * _ROUNDING * length) * (1 + (d + 8) * _ROUNDING)
+    if distance + length > FARTHEST_ROUGH / 2:  # a coordinate that was cut off may be involved
+        return INFINITY
     return np.float32(distance * distance + 1e-30)
 
 

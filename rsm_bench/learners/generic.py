@@ -1,6 +1,7 @@
 """Members that are clones of any scikit-learn estimator."""
 
 import copy
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,62 +9,138 @@ import numpy as np
 from scipy import sparse
 from sklearn import config_context
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
-from sklearn.utils.validation import has_fit_parameter
 
-from rsm_bench.learners.base import Learner, Members, Queries, Task, Training, dense
+from rsm_bench.learners.base import Fitted, Learner, Members, Queries, Task, Training, dense
+from rsm_bench.learners.traits import (
+    final_step,
+    has_probabilities,
+    parts_of,
+    reads_levels,
+    weight_arguments,
+)
 
-
-def final_step(estimator: Any) -> Any:
-    return final_step(estimator[-1]) if isinstance(estimator, Pipeline) else estimator
-
-
-def weight_argument(estimator: Any) -> str | None:
-    """The argument of `fit` that takes row weights, if there is one."""
-    if isinstance(estimator, Pipeline):
-        name, last = estimator.steps[-1]
-        inner = weight_argument(last)
-        return inner and f"{name}__{inner}"
-    return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
+_NAMING_CLASSES = ("class_weight", "constant", "pos_label", "sampling_strategy")
+# Where detectors keep each training row's score without itself, and which way that score runs.
+_LEFT_OUT_SCORES = {"negative_outlier_factor_": -1, "training_scores_": -1, "decision_scores_": 1}
+_UNSEEN_CLASS_DECISION = -1.0  # the same for every row, so it changes no class's ranking of them
 
 
-def _anomaly_scores(model: Any, X: Any) -> np.ndarray:
-    if hasattr(model, "score_samples"):
-        return -model.score_samples(X)
-    # PyOD's detectors have only `decision_function`, and there higher is stranger.
-    return model.decision_function(X) * (1 if hasattr(model, "decision_scores_") else -1)
+def anomaly_scores(model: Any, X: Any) -> np.ndarray:
+    """Higher is stranger."""
+    if hasattr(final_step(model), "decision_scores_"):  # PyOD's detectors go this way already
+        return model.decision_function(X)
+    return -(model.score_samples if hasattr(model, "score_samples") else model.decision_function)(X)
+
+
+class Template:
+    """An estimator set up for one task: it makes fitted copies, and reads their outputs."""
+
+    def __init__(self, estimator: Any, task: Task, classes: np.ndarray | None) -> None:
+        self._estimator, self._task, self._classes = clone(estimator), task, classes
+        settings = self._estimator.get_params()
+        changes: dict[str, Any] = {}
+        for name in settings:
+            if name.endswith("novelty"):
+                changes[name] = True  # LOF scores new rows only in this mode
+            if name.endswith("decision_function_shape"):
+                changes[name] = "ovr"  # one value for each class; it changes no prediction
+        self._estimator.set_params(**changes)
+        self.seed_names = [name for name in settings if name.split("__")[-1] == "random_state"]
+        # Some libraries take only the positions of classes, so labels go to those that name one.
+        self._names_classes = classes is not None and any(
+            name.endswith(_NAMING_CLASSES)
+            and not (value is None or (isinstance(value, str) and value in ("balanced", "auto")))
+            for name, value in settings.items()
+        )
+        self.weight_arguments = weight_arguments(estimator)
+        self._is_one_step = len(parts_of(estimator)) == 1
+
+    def _settings(self, skips_validation: bool = True) -> AbstractContextManager[None]:
+        return config_context(
+            assume_finite=self._is_one_step,  # what one step hands the next, nobody has checked
+            skip_parameter_validation=skips_validation,
+            enable_metadata_routing=False,  # it forbids passing weights to steps by name
+        )
+
+    def fit(
+        self, X: Any, y: np.ndarray, weights: np.ndarray | None, checks: bool, **settings: Any
+    ) -> Any:
+        """A copy with these `settings`, fitted. `checks` has scikit-learn validate them."""
+        model = copy.deepcopy(self._estimator)  # unfitted, and quicker than `clone`
+        if settings:
+            model.set_params(**settings)
+        if self._names_classes and self._classes is not None:
+            y = self._classes[y]
+        weighting = {} if weights is None else dict.fromkeys(self.weight_arguments, weights)
+        with self._settings(skips_validation=not checks):
+            model.fit(*([X] if self._task == "detection" else [X, y]), **weighting)
+        return model
+
+    def values(self, model: Any, X: Any) -> np.ndarray:
+        """The model's part of `Outputs.values`."""
+        with self._settings():
+            if self._classes is None:
+                is_detector = self._task == "detection"
+                return np.ravel(anomaly_scores(model, X) if is_detector else model.predict(X))[None]
+            values = np.zeros((len(self._classes), X.shape[0]))
+            if has_probabilities(model):
+                values[self._positions(model.classes_)] = model.predict_proba(X).T
+            else:
+                values[self.labels(model, X), np.arange(X.shape[0])] = 1
+            return values
+
+    def labels(self, model: Any, X: Any) -> np.ndarray:
+        with self._settings():
+            return self._positions(np.ravel(model.predict(X)))
+
+    def decisions(self, model: Any, X: Any) -> np.ndarray:
+        assert self._classes is not None
+        with self._settings():
+            given = np.asarray(model.decision_function(X)).reshape(X.shape[0], -1).T
+        decisions = np.full((len(self._classes), X.shape[0]), _UNSEEN_CLASS_DECISION)
+        by_class = [-given[0], given[0]] if len(given) == 1 else given
+        decisions[self._positions(model.classes_)] = by_class
+        return decisions
+
+    def _positions(self, labels: Any) -> np.ndarray:
+        assert self._classes is not None
+        known = self._classes if self._names_classes else np.arange(len(self._classes))
+        order = np.argsort(known)
+        positions = order[np.searchsorted(known, labels, sorter=order).clip(max=len(known) - 1)]
+        if (known[positions] != labels).any():
+            stranger = np.asarray(labels)[known[positions] != labels][0]
+            raise ValueError(f"A model gave {stranger!r}, which is none of the classes.")
+        return positions.astype(np.int32)
 
 
 @dataclass(frozen=True)
-class FittedClones:
+class FittedClones(Fitted):
+    template: Template
     models: list[Any]
     members: Members
-    task: Task
-    outputs_of: list[np.ndarray]  # the classes that each member saw
-    n_outputs: int
     takes_sparse: bool
     training_scores: np.ndarray | None
 
+    def _read(self, reader: Any, queries: Queries, start: int, stop: int) -> np.ndarray:
+        tables = (queries.X[:, self.members.columns_of(member)] for member in range(start, stop))
+        return np.array(
+            [
+                reader(model, X if self.takes_sparse else dense(X))
+                for model, X in zip(self.models[start:stop], tables, strict=True)
+            ]
+        )
+
     def apply(self, queries: Queries, start: int, stop: int) -> np.ndarray:
-        outputs = np.zeros((stop - start, self.n_outputs, queries.n_rows))
-        with config_context(assume_finite=True, skip_parameter_validation=True):
-            for member, output in enumerate(outputs, start):
-                model, X = self.models[member], queries.X[:, self.members.columns_of(member)]
-                X = X if self.takes_sparse else dense(X)
-                if self.task == "detection":
-                    output[0] = _anomaly_scores(model, X)
-                elif self.task == "regression":
-                    output[0] = np.ravel(model.predict(X))
-                elif hasattr(model, "predict_proba"):
-                    output[self.outputs_of[member]] = model.predict_proba(X).T
-                else:
-                    seen = np.searchsorted(model.classes_, np.ravel(model.predict(X)))
-                    output[self.outputs_of[member][seen], np.arange(queries.n_rows)] = 1
-        if not np.isfinite(outputs).all():
-            name = type(self.models[0]).__name__
-            raise ValueError(f"A {name} member gave NaN or infinity. Check its settings.")
-        return outputs
+        return self._read(self.template.values, queries, start, stop).astype(np.float64, copy=False)
+
+    def labels(self, queries: Queries, start: int, stop: int) -> np.ndarray | None:
+        if not has_probabilities(self.models[0]):
+            return None
+        return self._read(self.template.labels, queries, start, stop)
+
+    def decisions(self, queries: Queries, start: int, stop: int) -> np.ndarray:
+        return self._read(self.template.decisions, queries, start, stop)
 
     def impurity_importances(self, n_columns: int) -> list[np.ndarray]:
         return [
@@ -76,49 +153,33 @@ class Clones(Learner):
     engine = "sklearn"
 
     def __init__(self, estimator: Any, training: Training) -> None:
-        super().__init__(clone(estimator), training)
-        if hasattr(last := final_step(self.estimator), "novelty"):
-            last.set_params(novelty=True)  # LOF scores new rows only in this mode
-        settings = self.estimator.get_params()
-        self._seeded = [name for name in settings if name.split("__")[-1] == "random_state"]
-        self._names_classes = any(
-            name.endswith(("class_weight", "constant")) and value not in (None, "balanced")
-            for name, value in settings.items()
-        )
-        self._weight_argument = weight_argument(estimator)
+        super().__init__(estimator, training)
+        self._template = Template(estimator, training.task, training.classes)
         # Some detectors accept weights but treat them as no more than a hint.
-        self.takes_weights = self._weight_argument is not None and training.task != "detection"
+        self.takes_weights = bool(self._template.weight_arguments) and training.task != "detection"
         self._takes_sparse = sparse.issparse(training.X) and get_tags(estimator).input_tags.sparse
+        self._reads_levels = reads_levels(estimator) and training.nominal is not None
 
     def fit(self, members: Members) -> FittedClones:
-        task, classes = self.training.task, self.training.classes
-        models, outputs_of, scores = [], [], []
+        models, scores = [], []
         for index, seed in enumerate(members.seeds):
-            own = self.training.seen_by(members, index, self.takes_weights)
-            X = own.X if self._takes_sparse else dense(own.X)
-            y = classes[own.y] if self._names_classes and classes is not None else own.y
-            weights = {} if own.weights is None else {str(self._weight_argument): own.weights}
-            model = copy.deepcopy(self.estimator)  # unfitted, and quicker than `clone`
-            if self._seeded:
-                model.set_params(**dict.fromkeys(self._seeded, int(seed) % 2**31))
-            with config_context(assume_finite=True, skip_parameter_validation=index > 0):
-                model.fit(*([X] if task == "detection" else [X, y]), **weights)
-                if task == "detection":
-                    scores.append(self._training_scores(model, X, members, index))
-            models.append(model)
-            outputs_of.append(
-                np.flatnonzero(np.bincount(own.y)) if classes is not None else own.y[:0]
-            )
-        return FittedClones(
-            models, Members(members.columns, members.bounds, members.seeds), task, outputs_of,
-            self.training.n_outputs, self._takes_sparse, np.array(scores) if scores else None,
-        )  # fmt: skip
+            seen = self.training.seen_by(members, index, self.takes_weights)
+            X = seen.X if self._takes_sparse else dense(seen.X)
+            settings: dict[str, Any] = dict.fromkeys(self._template.seed_names, int(seed) % 2**31)
+            if self._reads_levels:
+                settings["categorical_features"] = seen.nominal
+            models.append(self._template.fit(X, seen.y, seen.weights, index == 0, **settings))
+            if self.training.task == "detection":
+                scores.append(self._training_scores(models[-1], X, members, index))
+        subspaces = Members(members.columns, members.bounds, members.seeds)
+        training_scores = np.array(scores) if scores else None
+        return FittedClones(self._template, models, subspaces, self._takes_sparse, training_scores)
 
     def _training_scores(self, model: Any, X: Any, members: Members, index: int) -> np.ndarray:
-        as_new = left_out = _anomaly_scores(model, X)
-        for name in "negative_outlier_factor_", "training_scores_":
+        as_new = left_out = self._template.values(model, X)[0]
+        for name, sign in _LEFT_OUT_SCORES.items():
             if hasattr(final_step(model), name):
-                left_out = -getattr(final_step(model), name)
+                left_out = sign * getattr(final_step(model), name)
         if members.counts is None:
             return np.array([left_out, as_new])
         scores = np.full((2, members.counts.shape[1]), np.nan)

@@ -10,28 +10,45 @@ from rsm_bench.learners.base import Members, Queries, dense
 from rsm_bench.learners.binary_search import is_binary, search_binary
 from rsm_bench.learners.box_search import descend
 from rsm_bench.learners.box_tree import BoxTree, build_box_tree
-from rsm_bench.learners.candidates import Found, Points, room_for
+from rsm_bench.learners.candidates import FARTHEST_ROUGH, Found, Points, room_for
 from rsm_bench.learners.compiling import kernel
 from rsm_bench.learners.scan import TOGETHER, scan
 from rsm_bench.learners.simd import padded_columns
+from rsm_bench.learners.units import power_of_two
 
 _DEEPEST_SHARED_LIST = 256
 _WIDEST_TREE = 48  # in more dimensions, boxes prune nothing
+_NARROWEST, _WIDEST, _FARTHEST = 2.0**-10, 2.0**400, 1e140
+_SAMPLE = 31
 
 
 class Index:
-    """The training rows, ready to be searched. Ties go to the earlier row."""
+    """The training rows, ready to be searched. Ties go to the earlier row.
+
+    Distances are those of the rows times `unit`, which is 1 unless the rows are tiny or huge.
+    """
 
     def __init__(self, X: Any) -> None:
-        exact = np.require(dense(X), np.float64, ["C", "W"])
-        self._is_binary = is_binary(exact)
+        rows = np.require(dense(X), np.float64, ["C", "W"])
+        self._is_binary = is_binary(rows)
+        centre, spread = (np.full(1, 0.5), 1.0) if self._is_binary else _centre_and_spread(rows)
+        self.unit = 1.0 if _NARROWEST < spread < _WIDEST else float(power_of_two(spread))
+        if spread >= _WIDEST:  # no further than needed, or narrow columns would underflow
+            self.unit *= _WIDEST
         # Centring spends float32's digits on differences; scaling keeps their squares in range.
-        self._centre = 0.5 if self._is_binary else exact.mean(axis=0)
-        self._scale = 1 / (np.ptp(exact, axis=0).max() or 1.0)
-        self._points = self._prepare(exact)
+        self._centre, self._scale = self._bounded(centre), 1 / (spread * self.unit)
+        self._points = self._prepare(rows)
 
-    def _prepare(self, exact: np.ndarray) -> Points:
-        scaled = np.clip((exact - self._centre) * self._scale, -1e15, 1e15)
+    def _bounded(self, rows: np.ndarray) -> np.ndarray:
+        """The rows in `unit`, within the range in which no distance overflows."""
+        if self.unit == 1 and max(rows.max(), -rows.min()) <= _FARTHEST:
+            return rows
+        with np.errstate(over="ignore"):
+            return np.clip(rows * self.unit, -_FARTHEST, _FARTHEST)
+
+    def _prepare(self, rows: np.ndarray) -> Points:
+        exact = self._bounded(rows)
+        scaled = np.clip((exact - self._centre) * self._scale, -FARTHEST_ROUGH, FARTHEST_ROUGH)
         return Points(exact, padded_columns(scaled, np.float32, np.nan))
 
     def lasting_tree(self, members: Members, member: int, k: int) -> BoxTree | None:
@@ -87,6 +104,17 @@ class Index:
         drawn = Points(exact[rows], padded_columns(rough[:, rows].T, np.float32, np.nan))
         found = search(drawn, k, with_distances)
         return found._replace(neighbours=rows[found.neighbours])
+
+
+def _centre_and_spread(rows: np.ndarray) -> tuple[np.ndarray, float]:
+    """A typical row, and how far rows stray from it. A few extreme rows move neither."""
+    sample = rows[:: max(1, len(rows) // _SAMPLE)]
+    centre = np.sort(sample, axis=0)[len(sample) // 2]
+    for part in sample, rows:
+        gaps = np.abs(part / 2 - centre / 2).max(axis=1)
+        if len(gaps := np.sort(gaps[gaps > 0])):
+            return centre, max(float(gaps[(len(gaps) - 1) // 2]), 1e-300)
+    return centre, 1.0
 
 
 @dataclass(frozen=True)

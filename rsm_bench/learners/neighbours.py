@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from rsm_bench.learners.base import (
+    Fitted,
     Learner,
     Members,
     Queries,
@@ -48,7 +49,7 @@ def _average(found: Found, classes: np.ndarray, targets: np.ndarray, outputs: np
 
 
 @dataclass(frozen=True)
-class FittedNeighbours:
+class FittedNeighbours(Fitted):
     index: Index
     members: Members
     k: np.ndarray  # for each member

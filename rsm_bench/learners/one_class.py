@@ -13,11 +13,14 @@ from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from rsm_bench.learners.base import Learner, Members, Queries, Training, only_changes
+from rsm_bench.learners.base import Fitted, Learner, Members, Queries, Training, only_changes
 from rsm_bench.learners.candidates import Found
 from rsm_bench.learners.compiling import kernel
 from rsm_bench.learners.neighbour_index import Index
 from rsm_bench.learners.neighbours import SEARCH_SETTINGS, is_euclidean
+from rsm_bench.learners.units import Units
+
+_FARTHEST = 1e300  # the distance between two finite rows can overflow
 
 
 class ThresholdedDetector(OutlierMixin, BaseEstimator):
@@ -65,19 +68,18 @@ class GaussianDetector(ThresholdedDetector):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         X = validate_data(self, X, dtype=np.float64)
-        self.location_ = X.mean(axis=0)
-        scales = np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), 1.0)
-        standard = (X - self.location_) / scales
+        self._units = Units.standard(X)
+        standard = self._units.transform(X)
         shrunk = (1 - self.shrinkage) * standard.T @ standard / len(X)
-        shrunk += self.shrinkage * np.eye(len(scales))
-        self.whitening_ = np.linalg.inv(np.linalg.cholesky(shrunk)).T / scales[:, None]
+        shrunk += self.shrinkage * np.eye(X.shape[1])
+        self.whitening_ = np.linalg.inv(np.linalg.cholesky(shrunk)).T
         self.offset_ = np.quantile(self.score_samples(X), self.contamination)
         return self
 
     def score_samples(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        centred = validate_data(self, X, reset=False) - self.location_
-        return -np.linalg.norm(centred @ self.whitening_, axis=1)
+        standard = self._units.transform(validate_data(self, X, reset=False))
+        return -np.linalg.norm(standard @ self.whitening_, axis=1)
 
 
 @kernel
@@ -100,15 +102,16 @@ class _Neighbourhoods:
     k: int
     radii: np.ndarray
     density: np.ndarray | None
+    unit: float  # of the index
 
     def score(self, found: Found) -> np.ndarray:
         if self.density is None:
-            return np.sqrt(found.distances[:, -1])
+            return np.minimum(np.sqrt(found.distances[:, -1]), _FARTHEST * self.unit) / self.unit
         return self.density[found.neighbours].mean(axis=1) / _density(found, self.radii)
 
 
 @dataclass(frozen=True)
-class FittedNeighbourDetectors:
+class FittedNeighbourDetectors(Fitted):
     index: Index
     members: Members
     models: list[_Neighbourhoods]
@@ -151,9 +154,8 @@ class NeighbourDetectors(Learner):
             as_new = Found(*(np.ascontiguousarray(part[:, :-1]) for part in found))
             radii = np.sqrt(others.distances[:, -1])
             is_lof = isinstance(self.estimator, LocalOutlierFactor)
-            model = _Neighbourhoods(
-                depths[member] - 1, radii, _density(others, radii) if is_lof else None
-            )
+            density = _density(others, radii) if is_lof else None
+            model = _Neighbourhoods(depths[member] - 1, radii, density, self._index.unit)
             scores[member] = model.score(others), model.score(as_new)
             if members.counts is not None:
                 scores[member][:, members.counts[member] == 0] = np.nan

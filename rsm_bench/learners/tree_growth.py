@@ -21,30 +21,31 @@ from rsm_bench.learners.simd import (
     successor,
     zeros_for,
 )
-from rsm_bench.learners.streams import below, uniform
+from rsm_bench.learners.streams import below, substream, uniform
 from rsm_bench.learners.tree_bundles import Bundles
 from rsm_bench.learners.tree_splits import (
     ENTROPY,
     SQUARED_ERROR,
-    TIE_GAP,
     Channels,
     Node,
     Scratch,
     best_threshold,
     compact,
     histogram_size,
-    merge_close_values,
     needs_compacting,
 )
 
 # The right child follows the left. A leaf is its own left child behind an infinite threshold,
 # so rows can be walked in lockstep; its value is `n_entries` entries from `entry`.
-NODE = np.dtype([("column", "i4"), ("left", "i4"), ("threshold", "f4"), ("gain", "f4"),
+NODE = np.dtype([("column", "i4"), ("left", "i4"), ("threshold", "f8"), ("gain", "f8"),
                  ("entry", "i4"), ("n_entries", "i4")])  # fmt: skip
 ENTRY = np.dtype([("output", "i8"), ("value", "f8")])
 # A node's rows are `rows[start:stop]`, and only its first `n_varying` columns can still vary.
 _EXTENT = np.dtype([(name, "i4") for name in ("start", "middle", "stop", "depth", "n_varying")])
 _EPSILON = np.finfo(np.float64).eps
+_SCORE_NOISE = 1e-13
+# A hair over half, so that a value midway goes left in any unit, whatever the rounding.
+_MIDWAY = 0.5 + 2.0**-18
 
 
 class Columns(NamedTuple):
@@ -52,9 +53,10 @@ class Columns(NamedTuple):
 
     values: np.ndarray
     ranks: np.ndarray
-    crowded: np.ndarray  # columns in which ties within TIE_GAP depend on the node
+    nominal: np.ndarray  # for each column, whether it marks a level with 1
     classes: np.ndarray
     targets: np.ndarray
+    target_unit: float  # what `targets` were multiplied by, to keep their squares in range
 
 
 class Rules(NamedTuple):
@@ -97,7 +99,7 @@ class Workspace(NamedTuple):
             histogram=np.zeros(histogram_size(n_rows, n_channels), mass),
             carry=np.empty(n_channels, mass),
             bitmap=np.zeros((2, room), np.int64),
-            level=np.empty(room, np.float32),
+            level=np.empty(room),
         )
 
 
@@ -197,8 +199,11 @@ def _partition(
     values: Pointer,
     spare: Pointer,
     level: Pointer,
-) -> tuple[int, float]:
-    """Move rows up to `key` to the front, in order. Returns their number and the midpoint."""
+) -> tuple[int, float, float]:
+    """Move rows up to `key` to the front, in order.
+
+    Returns their number, their highest value, and the lowest value of the others.
+    """
     n_left = n_right = 0
     for i in range(size):
         rows[n_left] = spare[n_right] = rows[i]
@@ -210,7 +215,14 @@ def _partition(
         rows[n_left + i] = spare[i]
     _, highest = _gather(values, rows, n_left, level)
     lowest, _ = _gather(values, advance(rows, n_left), n_right, level)
-    return n_left, highest / 2.0 + lowest / 2.0
+    return n_left, highest, lowest
+
+
+@inlined
+def _between(low: float, high: float, share: float) -> float:
+    """The point that far from `low` to `high`. It is below `high`, and nothing overflows."""
+    point = low * (1 - share) + high * share
+    return point if low <= point < high else low
 
 
 @inlined
@@ -255,16 +267,14 @@ def _search(
         elif rules.random_thresholds:
             lowest, highest = _gather(values, rows, size, scratch.level)
             stream, share = uniform(stream)
-            cut = lowest + share * (np.float64(highest) - lowest)
+            cut = _between(lowest, highest, share)
             for i in range(size):
                 keys[i] = scratch.level[i] > cut
-            low, high = 0, int(highest > lowest + TIE_GAP)
+            low, high = 0, int(highest > lowest)
         else:
             low, high = _gather(advance(address(data.ranks), column * n_rows), rows, size, keys)
-            if data.crowded[column] or needs_compacting(node, high - low):
+            if needs_compacting(node, high - low):
                 low, high = 0, compact(keys, size, low, high, scratch)
-                if data.crowded[column]:
-                    high = merge_close_values(keys, size, high, values, rows, scratch)
         if low == high:
             n_varying -= 1
             columns[place], columns[n_varying] = columns[n_varying], column
@@ -284,8 +294,12 @@ def _search(
             store(best_keys, i, load(best_keys, i) & (1 << best_key))
         best_column, best_key = bundles.columns[-1 - best_column, best_key], 0
     values = advance(address(data.values), best_column * n_rows)
-    n_left, midpoint = _partition(rows, size, best_keys, best_key, values, keys, scratch.level)
-    threshold = best_cut if rules.random_thresholds else midpoint
+    n_left, under, over = _partition(rows, size, best_keys, best_key, values, keys, scratch.level)
+    share = _MIDWAY
+    if data.nominal[best_column]:
+        # An unknown level lies between 0 and 1. Members send it each way, and so favour neither.
+        _, share = uniform(substream(stream, n_left))
+    threshold = best_cut if rules.random_thresholds else _between(under, over, share)
     return stream, n_varying, best, best_column, n_left, threshold
 
 
@@ -314,7 +328,9 @@ def _write_leaves(data: Columns, weights: Pointer, work: Workspace, n_nodes: int
             weight += weights[rows[i]]
             if len(data.targets):
                 offset += weights[rows[i]] * (data.targets[rows[i]] - data.targets[rows[0]])
-        target = data.targets[rows[0]] + offset / weight if len(data.targets) else 1.0
+        target = 1.0
+        if len(data.targets):
+            target = (data.targets[rows[0]] + offset / weight) / data.target_unit
         for i in range(size):
             label = classes[rows[i]]
             if totals[label]:
@@ -388,21 +404,22 @@ def grow(
             weight, error = _target_channel(
                 rows, size, address(data.targets), weights, channels, n_rows
             )
-            if error <= _EPSILON * weight:
+            if not error > 0:
                 continue
             _whole_node_channel(channels, 1, size, n_rows, weight)
-            node = Node(size, weight, 1, 2 + (rules.min_leaf > 1), SQUARED_ERROR, rules.min_leaf)
-            unsplit, ceiling = 0.0, error * (1 - 1e-13)
+            n_channels, noise = 2 + (rules.min_leaf > 1), _SCORE_NOISE * error
+            node = Node(size, weight, 1, n_channels, SQUARED_ERROR, rules.min_leaf, noise)
+            unsplit, ceiling = 0.0, error - noise
         else:
             if data.classes[rows[0]] == data.classes[rows[size - 1]]:
                 continue
             n_classes, weight = _class_channels(
                 rows, size, address(data.classes), weights, channels
             )
-            n_channels = n_classes + (rules.min_leaf > 1)
-            node = Node(size, weight, n_classes, n_channels, rules.criterion, rules.min_leaf)
+            n_channels, noise = n_classes + (rules.min_leaf > 1), _SCORE_NOISE * weight
+            node = Node(size, weight, n_classes, n_channels, rules.criterion, rules.min_leaf, noise)
             unsplit, ceiling = _class_score_range(node, channels.total)
-            ceiling -= 1e-14 * weight
+            ceiling -= noise
         if rules.min_leaf > 1:  # the last third of `mass` stays all ones
             _whole_node_channel(channels, node.n_channels - 1, size, 2 * n_rows, size)
 
@@ -414,8 +431,6 @@ def grow(
         if n_left and gain + _EPSILON >= rules.min_decrease:
             split = work.nodes[index]
             split.column, split.gain, split.threshold = column, gain, threshold
-            if split.threshold > threshold:  # float32 rows must fall as they would in float64
-                split.threshold = np.nextafter(split.threshold, np.float32(-np.inf))
             extent.middle = extent.start + n_left
             splittable[n_splittable] = index
             n_splittable += 1

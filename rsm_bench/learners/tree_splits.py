@@ -37,7 +37,6 @@ from rsm_bench.learners.simd import (
 )
 
 GINI, ENTROPY, SQUARED_ERROR = 0, 1, 2
-TIE_GAP = np.float32(1e-7)  # scikit-learn puts no threshold between values this close
 _SMALL_NODE = 48
 
 
@@ -58,6 +57,7 @@ class Node(NamedTuple):
     n_channels: int  # then come the weights (regression) and the row counts (min_leaf > 1)
     criterion: int
     min_leaf: int
+    noise: float  # scores that differ by no more are equal, but for rounding
 
 
 class Scratch(NamedTuple):
@@ -101,26 +101,6 @@ def compact(keys: Pointer, size: int, low: int, high: int, scratch: Scratch) -> 
     if high - low > 256 * size:  # close the wide gaps first, so that the bitmap stays short
         low, high = 0, _close_gaps(keys, size, low, high, 6, scratch)
     return _close_gaps(keys, size, low, high, 0, scratch)
-
-
-@inlined
-def merge_close_values(
-    keys: Pointer, size: int, high: int, values: Pointer, rows: Pointer, scratch: Scratch
-) -> int:
-    """Give compacted keys whose values lie within TIE_GAP of the one before the same key.
-
-    Returns the highest key, or -1 for one long chain of close values: it has no threshold in
-    this node, but is not constant either, since it may break in a child.
-    """
-    level, merged = scratch.level, scratch.before
-    for i in range(size):
-        level[keys[i]] = values[rows[i]]
-    merged[0] = 0
-    for key in range(1, high + 1):
-        merged[key] = merged[key - 1] + (level[key] > level[key - 1] + TIE_GAP)
-    for i in range(size):
-        keys[i] = merged[keys[i]]
-    return merged[high] if merged[high] or level[high] <= level[0] + TIE_GAP else -1
 
 
 @inlined
@@ -232,12 +212,12 @@ def best_threshold(
             scores = (left_sum * right_weight + right_sum * left_weight) / (
                 left_weight * right_weight
             )
-        allowed = allowed & (right_weight > 0.0) & (scores >= to_beat)
+        allowed = allowed & (right_weight > 0.0) & (scores >= to_beat - node.noise)
         if set_lanes(allowed):
             scores = where(allowed, scores, -np.inf)
             score = largest(scores)
-            key = smallest(where(scores == score, thresholds, high + LANES))
-            if score > to_beat or key < best_key:
+            key = smallest(where(scores >= score - node.noise, thresholds, high + LANES))
+            if score > to_beat + node.noise or key < best_key:
                 to_beat, best_key = score, key
         block += LANES
     return to_beat, best_key

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn import tree
 
 from rsm_bench.learners.base import (
+    Fitted,
     Learner,
     Members,
     Queries,
@@ -18,9 +19,10 @@ from rsm_bench.learners.base import (
     only_changes,
 )
 from rsm_bench.learners.compiling import kernel
-from rsm_bench.learners.tree_bundles import MOST_THRESHOLDS, Bundles, bundle
+from rsm_bench.learners.tree_bundles import Bundles, bundle
 from rsm_bench.learners.tree_growth import Columns, Rules, Workspace, grow, walk
-from rsm_bench.learners.tree_splits import ENTROPY, GINI, SQUARED_ERROR, TIE_GAP
+from rsm_bench.learners.tree_splits import ENTROPY, GINI, SQUARED_ERROR
+from rsm_bench.learners.units import power_of_two
 
 _KINDS = {
     "classification": (tree.DecisionTreeClassifier, tree.ExtraTreeClassifier),
@@ -35,18 +37,19 @@ _SETTINGS = {
     "min_samples_split", "min_impurity_decrease", "random_state",
 }  # fmt: skip
 _NO_BUNDLES = Bundles(np.empty((0, 0), np.int32), np.empty((0, 0), np.int64))
-_FLOAT32_MAX = float(np.finfo(np.float32).max)
+_TARGET_EXPONENT = 440  # large, so that small gaps keep a square beside a huge one
+_LIGHTEST = 1e-100  # of the heaviest row's weight
 
 
 @dataclass(frozen=True)
-class FittedTrees:
+class FittedTrees(Fitted):
     trees: list[tuple[np.ndarray, np.ndarray]]  # nodes and leaf entries
     n_outputs: int
 
     def apply(self, queries: Queries, start: int, stop: int) -> np.ndarray:
         outputs = np.zeros((stop - start, self.n_outputs, queries.n_rows))
         for (nodes, entries), output in zip(self.trees[start:stop], outputs, strict=True):
-            walk(nodes, entries, queries.columns(np.float32), output)
+            walk(nodes, entries, queries.columns(np.float64), output)
         return outputs
 
     def impurity_importances(self, n_columns: int) -> list[np.ndarray]:
@@ -55,7 +58,7 @@ class FittedTrees:
 
 class Trees(Learner):
     engine = "tree"
-    takes_weights = True
+    takes_weights = takes_any_units = True
 
     @classmethod
     def computes(cls, estimator: Any, training: Training) -> bool:
@@ -74,7 +77,6 @@ class Trees(Learner):
                 or is_count(estimator.max_features)
                 or _is_share(estimator.max_features)
             )
-            and max(training.X.max(), -training.X.min()) <= _FLOAT32_MAX
         )
 
     def __init__(self, estimator: Any, training: Training) -> None:
@@ -83,18 +85,24 @@ class Trees(Learner):
         is_regression = training.task == "regression"
         self._order = np.arange(len(y)) if is_regression else np.argsort(y, kind="stable")
         values = _ordered_columns(X, self._order)
-        ranks, crowded = np.zeros(values.shape, np.int32), np.zeros(len(values), bool)
+        ranks = np.zeros(values.shape, np.int32)
         if estimator.splitter == "best":
             step = max(1, 2**18 // len(y))
             for block in (slice(start, start + step) for start in range(0, len(values), step)):
-                _rank(values[block], np.argsort(values[block]), ranks[block], crowded[block])
+                _rank(values[block], np.argsort(values[block]), ranks[block])
         classes = np.zeros(len(y), np.int32) if is_regression else y[self._order].astype(np.int32)
-        targets = y.astype(np.float64) if is_regression else np.empty(0)
-        self._n_thresholds = np.where(crowded, len(y) + MOST_THRESHOLDS, ranks.max(axis=1))
-        self._columns = Columns(values, ranks, crowded, classes, targets)
-        # Whole-number weights are summed exactly, and twice as many at a time.
-        whole = training.weights is None and not is_regression
-        self._weights = training.row_weights[self._order].astype(np.int32 if whole else np.float64)
+        targets, unit = np.empty(0), 1.0
+        if is_regression:
+            unit = float(power_of_two(np.abs(y).max(), _TARGET_EXPONENT))
+            targets = y * unit
+        nominal = np.zeros(len(values), bool) if training.nominal is None else training.nominal
+        self._n_thresholds = ranks.max(axis=1).astype(np.int64)
+        self._columns = Columns(values, ranks, nominal, classes, targets, unit)
+        weights = training.row_weights[self._order]
+        if training.weights is None and not is_regression:
+            self._weights = weights.astype(np.int32)  # summed exactly, and twice as many at a time
+        else:
+            self._weights = np.maximum(weights * power_of_two(weights.max()), _LIGHTEST)
 
     def fit(self, members: Members) -> FittedTrees:
         tries_all = self.estimator.splitter == "best" and self.estimator.max_features in (None, 1.0)
@@ -126,6 +134,7 @@ class Trees(Learner):
         )
         criterion = _CRITERIA[self.training.task][settings.criterion]
         nats = math.log(2) if criterion == ENTROPY else 1.0  # scikit-learn counts entropy in bits
+        unit = self._columns.target_unit
         return Rules(
             criterion=criterion,
             random_thresholds=settings.splitter == "random",
@@ -134,7 +143,7 @@ class Trees(Learner):
             min_split=max(min_split, 2 * min_leaf),
             min_leaf=min_leaf,
             max_leaves=int(settings.max_leaf_nodes or 0),
-            min_decrease=float(settings.min_impurity_decrease) * nats,
+            min_decrease=float(settings.min_impurity_decrease) * nats * unit * unit,
         )
 
 
@@ -156,28 +165,17 @@ def _is_share(value: Any) -> bool:
 
 
 def _ordered_columns(X: np.ndarray, order: np.ndarray) -> np.ndarray:
-    columns = np.empty(X.shape[::-1], np.float32)
+    columns = np.empty(X.shape[::-1])
     for start in range(0, len(order), 512):  # in blocks that stay in the cache
         columns[:, start : start + 512] = X[order[start : start + 512]].T
     return columns
 
 
 @kernel
-def _rank(values: np.ndarray, order: np.ndarray, ranks: np.ndarray, crowded: np.ndarray) -> None:
-    """Number each column's distinct values, counting those within TIE_GAP as one.
-
-    Where a chain of close values spans more than the gap, whether two are tied depends on the
-    rows between them. Such a crowded column keeps every value apart, for each node to merge.
-    """
+def _rank(values: np.ndarray, order: np.ndarray, ranks: np.ndarray) -> None:
+    """Number each column's distinct values. However close two are, a split can part them."""
     for column in range(len(values)):
-        for gap in TIE_GAP, np.float32(0):
-            rank = 0
-            first = previous = values[column, order[column, 0]]
-            for row in order[column]:
-                value = values[column, row]
-                if value > previous + gap:
-                    rank, first = rank + 1, value
-                crowded[column] |= value > first + gap
-                ranks[column, row], previous = rank, value
-            if not crowded[column]:
-                break
+        rank, previous = 0, values[column, order[column, 0]]
+        for row in order[column]:
+            rank += values[column, row] > previous
+            ranks[column, row], previous = rank, values[column, row]

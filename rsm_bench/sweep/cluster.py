@@ -16,11 +16,12 @@ from distributed import Client, LocalCluster
 
 from rsm_bench.data.settings import without_credentials
 from rsm_bench.errors import UserError
-from rsm_bench.sweep.compute import Outcome, Table
+from rsm_bench.sweep.compute import Outcome
 from rsm_bench.sweep.config import Config, Executor
 from rsm_bench.sweep.fingerprint import code_version
 from rsm_bench.sweep.jobs import make_jobs, order_for
 from rsm_bench.sweep.plan import Unit
+from rsm_bench.sweep.table import Table
 from rsm_bench.sweep.worker import Worker
 
 _IN_FLIGHT = 2000  # jobs known to the scheduler at once
@@ -97,14 +98,14 @@ def run_on_dask(
             while jobs and len(running) < _IN_FLIGHT:
                 job = jobs.pop()
                 dataset = job[0].dataset
-                if dataset.digest not in tables:
+                if dataset.named_digest not in tables:
                     # A task, not scattered data: the scheduler can restore it after a loss.
                     content = pickle.dumps(Table.of(dataset))
-                    tables[dataset.digest] = client.submit(
-                        pickle.loads, content, key=f"table-{dataset.digest}"
+                    tables[dataset.named_digest] = client.submit(
+                        pickle.loads, content, key=f"table-{dataset.named_digest}"
                     )
                 order = order_for(job, config.seed, config.predictions).packed()
-                arguments = (tables[dataset.digest], order, config.timeout, code_version())
+                arguments = (tables[dataset.named_digest], order, config.timeout, code_version())
                 future = client.submit(_run_job, *arguments, pure=False, priority=len(jobs))
                 running[future] = job
                 future.add_done_callback(finished.put)

@@ -16,11 +16,15 @@ from rsm_bench.ensemble.combine import RULES
 from rsm_bench.ensemble.design import Recipe
 from rsm_bench.ensemble.sampling import Sampling
 from rsm_bench.files import cache_folder
-from rsm_bench.learners.base import Task, Training
+from rsm_bench.learners.base import Training
 from rsm_bench.learners.engines import TUNED
-from rsm_bench.learners.generic import final_step
+from rsm_bench.learners.levels import Levels
 from rsm_bench.learners.one_class import GaussianDetector
-from rsm_bench.sweep.compute import Fold, Procedure, Table
+from rsm_bench.learners.traits import final_step
+from rsm_bench.metrics import Task, usual_metric
+from rsm_bench.sweep.compute import Fold, Procedure
+from rsm_bench.sweep.scoring import Scoring
+from rsm_bench.sweep.table import Table
 
 _ready: set[tuple[Any, ...]] = set()
 # Between them, these reach every kernel of a learner.
@@ -62,13 +66,12 @@ def ensure_compiled(
 def _rehearse(task: Task, procedure: Procedure) -> None:
     X = np.random.default_rng(0).normal(size=(400, 4))
     y = X[:, 0].copy() if task == "regression" else (X[:, 0] > 0).astype(np.int64)
-    split, n_classes = (
-        Split(0, 0, np.arange(300), np.arange(300, 400)),
-        2 * (task == "classification"),
-    )
+    split = Split(0, 0, np.arange(300), np.arange(300, 400))
+    classes, names = np.arange(2) if task == "classification" else None, list("abcd")
+    two_levels = Levels({place: ["no", "yes"] for place in range(4)})
     tables = (
-        Table("", X, [], y, task, n_classes),
-        Table("", 1.0 * (X > 0), [0, 1, 2, 3], y, task, n_classes),
+        Table("", X + np.array([0, 0, 0, 1e3]), names, Levels({}), y, task, classes),
+        Table("", 1.0 * (X > 0), names, two_levels, y, task, classes),
     )
     learner = final_step(procedure.estimator)
     runs = [
@@ -85,7 +88,7 @@ def _rehearse(task: Task, procedure: Procedure) -> None:
             task, GaussianDetector
         )
         runs = [(replace(own, estimator=stand_in()), cell) for own, cell in runs[:2]]
-    for fold in (Fold(table, split, 0, ("a", "b")) for table in tables):
+    for fold in (Fold(table, split, 0, Scoring(usual_metric(task), ())) for table in tables):
         for own, cell in runs:
             with suppress(ValueError):  # settings that the toy table cannot meet
                 fold.compute(own, [cell, (2, "hard")] if cell[1] == "soft" else [cell], False)

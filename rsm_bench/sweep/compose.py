@@ -1,6 +1,7 @@
 """Turn command-line overrides into validated configs, with Hydra's grammar and config groups."""
 
 import itertools
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,10 @@ from omegaconf.errors import OmegaConfBaseException
 from rsm_bench.data.settings import without_credentials
 from rsm_bench.errors import UserError, unknown
 from rsm_bench.sweep.catalogue import conf_folders, names_in, read_yaml
-from rsm_bench.sweep.config import AXES, Config, validated
+from rsm_bench.sweep.config import AXES, Config, Grid, validated
 
 _GROUPS = ("experiment", "executor")
+_DECIDING = {"data", "task", "method", "learner", "L", "cv.holdout", "cv.standard", "executor"}
 
 # `${sized:2,50}` is 2 in a study's quick size and 50 in its full size.
 OmegaConf.register_new_resolver(
@@ -86,7 +88,7 @@ def _compose(values: dict[str, Any]) -> Config:
     extra = values.get("conf_dir") or []
     folders = conf_folders([extra] if isinstance(extra, str) else extra)
     groups = {group: str(values.pop(group)) for group in _GROUPS if group in values}
-    saved = None
+    given, saved = set(_dotted_keys(values | groups)), None
     if groups.get("experiment", "").endswith((".yaml", ".yml")):
         saved = read_yaml(Path(groups.pop("experiment")))
     for group, name in groups.items():
@@ -106,4 +108,21 @@ def _compose(values: dict[str, Any]) -> Config:
         resolved: Any = OmegaConf.to_container(config, resolve=True)
     except (HydraException, OmegaConfBaseException, yaml.YAMLError, TypeError) as error:
         raise UserError(f"Cannot compose the config: {without_credentials(str(error))}") from None
-    return validated(Config, resolved)
+    # A study's own keys must be used too, unless the command changes what would use them. A saved
+    # config spells out every default, and was checked when it first ran.
+    study = saved or {}
+    if "experiment" in groups:
+        study = read_yaml(names_in("experiment", folders)[groups["experiment"]])
+    if not (values.keys() & _DECIDING or Grid.model_fields.keys() <= study.keys()):
+        given |= set(_dotted_keys(study))
+    checked = validated(Config, resolved)
+    checked.remember_given(given)
+    return checked
+
+
+def _dotted_keys(values: dict[str, Any], prefix: str = "") -> Iterator[str]:
+    for key, value in values.items():
+        if isinstance(value, dict) and value:
+            yield from _dotted_keys(value, f"{prefix}{key}.")
+        elif value is not None and value != []:
+            yield f"{prefix}{key}"

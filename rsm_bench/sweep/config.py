@@ -1,11 +1,20 @@
 """The validated settings of a sweep."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PrivateAttr,
+    ValidationError,
+    model_validator,
+)
 
 from rsm_bench.data.settings import DataSettings, OneOrMore, Strict, Text
 from rsm_bench.errors import UserError, unknown
+from rsm_bench.metrics import AUTO
 
 MOST_MEMBERS = 100_000
 VOTINGS = ("auto", "soft", "hard", "product", "median", "max", "mean", "vote")
@@ -115,6 +124,8 @@ class Study(DataSettings, Grid):
     also: list[dict[str, Any]] = []  # further grids, each given by how it differs from the first
     learners: dict[str, dict[str, Any]] = {}
     methods: dict[str, dict[str, Any]] = {}
+    metric: Text = AUTO  # drives the choices made from the data, and the headline
+    metrics: OneOrMore[Text] = []  # stored beside the standard ones
     normalize: bool = True
     engine: Literal["auto", "sklearn"] = "auto"
     analysis: Text | None = None  # a script in experiments/
@@ -127,7 +138,9 @@ class Study(DataSettings, Grid):
 
     def grids(self) -> list[Grid]:
         first = {key: getattr(self, key) for key in Grid.model_fields}
-        return [validated(Grid, first | changes) for changes in [{}, *self.also]]
+        # A grid's own ratio replaces the first grid's d, which would otherwise outrank it.
+        also = [{"d": [], **changes} if "ratio" in changes else changes for changes in self.also]
+        return [validated(Grid, first | changes) for changes in [{}, *also]]
 
 
 class Config(Study):
@@ -143,6 +156,16 @@ class Config(Study):
     timeout: float | None = Field(default=None, gt=0)
     executor: Executor = Executor()
     tracking: Tracking = Tracking()
+    _given: frozenset[str] = PrivateAttr(default=frozenset())
+
+    def remember_given(self, keys: Iterable[str]) -> None:
+        """Note the dotted keys that the user set, which must then be used."""
+        self._given = frozenset(keys)
+
+    def was_given(self, key: str) -> bool:
+        """Whether the user set `key` or something under it. "data: cv" counts as "data"."""
+        key = key.partition(":")[0]
+        return any(f"{given}.".startswith(f"{key}.") for given in self._given)
 
     @model_validator(mode="after")
     def _some_workers(self) -> Self:
@@ -151,7 +174,7 @@ class Config(Study):
         return self
 
 
-AXES = {*Grid.model_fields, "data", "data_dir", "noise", "train_size", "normal_class"}
+AXES = {*Grid.model_fields, "data", "data_dir", "noise", "train_size", "normal_class", "metrics"}
 Model = TypeVar("Model", bound=Strict)
 
 

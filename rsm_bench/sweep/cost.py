@@ -5,7 +5,7 @@ import math
 from rsm_bench.data import Dataset, Split
 from rsm_bench.ensemble.design import TUNING_GRID
 from rsm_bench.ensemble.sampling import counts_of
-from rsm_bench.learners.generic import final_step
+from rsm_bench.learners.traits import final_step
 from rsm_bench.sweep.compute import Procedure
 
 
@@ -33,9 +33,9 @@ def estimated_seconds(procedure: Procedure, dataset: Dataset, split: Split, size
     elif kind.startswith(("KN", "LocalOutlier")):
         n_queries = n_test + 5 * n * (dataset.task == "detection")
         nanoseconds = n_queries * min(100 + 0.012 * n * (d + 4), 60 * d**1.5 + 60)
-    elif kind in ("LinearDiscriminantAnalysis", "GaussianNB", "Ridge"):
+    elif kind in ("LinearDiscriminantAnalysis", "GaussianNB", "NaiveBayes", "Ridge"):
         nanoseconds = n_test * n_classes * (1 + 0.04 * d)
-        nanoseconds += 0.0 if kind == "GaussianNB" else 0.05 * d * min(n, d) ** 2
+        nanoseconds += 0.0 if kind in ("GaussianNB", "NaiveBayes") else 0.05 * d * min(n, d) ** 2
         nanoseconds += 10 * n * d * bool(recipe and recipe.sampling.bootstrap)
     else:
         nanoseconds = 1e6 + (0.5 * n * n * (d + 20) if "SV" in kind else 30 * n * d * n_classes)

@@ -4,20 +4,18 @@ import itertools
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 from hydra.utils import instantiate
 from pydantic import Field, model_validator
 from sklearn.base import clone
 
 from rsm_bench.data.settings import Strict
-from rsm_bench.ensemble.inputs import task_of
 from rsm_bench.errors import UserError, unknown
-from rsm_bench.learners.base import Task
+from rsm_bench.learners.inputs import task_of
+from rsm_bench.metrics import TASKS, Task
 from rsm_bench.sweep.catalogue import conf_folders, names_in, read_yaml
 from rsm_bench.sweep.config import Config, validated
-
-TASKS: tuple[Task, ...] = ("classification", "regression", "detection")
 
 
 class Learner(Strict):
@@ -25,6 +23,8 @@ class Learner(Strict):
 
     description: str = ""
     scale: bool = False
+    scale_target: bool = False  # for regression
+    keep_copies: bool = False  # for LOF
     estimator: dict[str, Any] | None = None
     classification: dict[str, Any] | None = None
     regression: dict[str, Any] | None = None
@@ -40,7 +40,7 @@ class Learner(Strict):
 
     @classmethod
     def own_keys(cls) -> set[str]:
-        return {"description", "scale"}
+        return {"description", "scale", "scale_target", "keep_copies"}
 
     def targets(self) -> list[dict[str, Any]]:
         return [target for key in ("estimator", *TASKS) if (target := getattr(self, key))]
@@ -68,6 +68,26 @@ class Method(Learner):
     @classmethod
     def own_keys(cls) -> set[str]:
         return super().own_keys() | {"size_parameter", "learner_parameter", "learners"}
+
+    @model_validator(mode="after")
+    def _of_one_kind(self) -> Self:
+        """A key of the other kind of method would be ignored."""
+        changed = self.model_dump(exclude_defaults=True).keys() - {"description", "instead"}
+        of_whole = (self.own_keys() - {"keep_copies"}) | {"estimator", "learner_params", *TASKS}
+        if self.targets() and (strays := changed - of_whole):
+            raise ValueError(f"{min(strays)} is for a sampling plan, and this method runs whole")
+        if not self.targets() and (strays := changed & self.own_keys()):
+            raise ValueError(f"{min(strays)} needs a _target_; otherwise it is the learner's")
+        return self
+
+    @property
+    def brings_learner(self) -> bool:
+        """Whether it runs the same model whichever learner is swept."""
+        return not self.learner_parameter if self.targets() else self.learner is not None
+
+    @property
+    def has_size(self) -> bool:
+        return self.size_parameter is not None if self.targets() else not self.single
 
 
 Definition = TypeVar("Definition", bound=Learner)

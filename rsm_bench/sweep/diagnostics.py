@@ -3,10 +3,10 @@
 import numpy as np
 
 from rsm_bench.ensemble.sampling import Draw
-from rsm_bench.learners.base import Task
 from rsm_bench.learners.compiling import kernel
+from rsm_bench.learners.outputs import Outputs
 from rsm_bench.learners.simd import LANES, address, bit_count, load, set_lanes
-from rsm_bench.sweep.metrics import roc_auc
+from rsm_bench.metrics import Predicted, Task, Truth, usual_metric
 
 PAIRED_MEMBERS = 200  # pairwise measures use at most the first so many
 PAIRWISE = ("agreement", "kappa", "q_statistic", "double_fault")
@@ -15,15 +15,15 @@ PAIRWISE = ("agreement", "kappa", "q_statistic", "double_fault")
 class Diagnostics:
     """Running measures of the members that have been added so far."""
 
-    def __init__(
-        self, task: Task, y: np.ndarray, n_classes: int, draw: Draw, members: np.ndarray
-    ) -> None:
-        self._task, self._y, self._n_attributes = task, y, draw.n_attributes
+    def __init__(self, task: Task, truth: Truth, draw: Draw, members: np.ndarray) -> None:
+        self._task, self._truth, self._n_attributes = task, truth, draw.n_attributes
+        self._y = y = truth.y
         drawn = draw.subspaces(members)
         self._bounds, self._distinct = drawn.bounds, drawn.distinct()[0]
         self._scores, self._size, self._n_constant = np.empty(len(members)), 0, 0
         n_paired = min(len(members), PAIRED_MEMBERS)
-        if task == "classification":
+        if truth.classes is not None:
+            n_classes = len(truth.classes)
             # Bit planes of the labels, then one of the mistakes: a pair costs rows / 64 steps.
             n_planes = (n_classes - 1).bit_length() + 1
             self._bits = np.zeros((n_paired, n_planes, -(-len(y) // 64)), np.int64)
@@ -32,20 +32,17 @@ class Diagnostics:
         else:
             self._mean, self._squares = np.zeros(len(y)), np.zeros(len(y))
 
-    def add(self, outputs: np.ndarray, labels: np.ndarray | None, is_constant: np.ndarray) -> None:
+    def add(self, outputs: Outputs, is_constant: np.ndarray) -> None:
         """Rows beyond those of `y` are ignored."""
         self._n_constant += int(np.count_nonzero(is_constant))
-        if labels is not None:
+        if (labels := outputs.labels) is not None:
             _compare(
                 labels, self._y, self._size, self._scores, self._bits, self._shares, self._pair_sums
             )
             self._size += len(labels)
             return
-        for own in outputs[:, 0, : len(self._y)]:
-            if self._task == "regression":
-                self._scores[self._size] = np.sqrt(np.mean((own - self._y) ** 2))
-            else:
-                self._scores[self._size] = roc_auc(self._y, own[None])
+        for own in outputs.values[:, 0, : len(self._y)]:
+            self._scores[self._size] = usual_metric(self._task).measure(self._truth, Predicted(own))
             self._size += 1
             step = own - self._mean
             self._mean += step / self._size

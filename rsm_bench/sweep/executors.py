@@ -9,10 +9,11 @@ from joblib import effective_n_jobs
 
 from rsm_bench.errors import UserError
 from rsm_bench.sweep.compilation import ensure_compiled
-from rsm_bench.sweep.compute import Outcome, Table
+from rsm_bench.sweep.compute import Outcome
 from rsm_bench.sweep.config import Config
 from rsm_bench.sweep.jobs import make_jobs, order_for
 from rsm_bench.sweep.plan import Unit
+from rsm_bench.sweep.table import Table
 from rsm_bench.sweep.worker import Worker
 
 # Finished units as they land, with None now and then while nothing does.

@@ -1,7 +1,6 @@
 """A results folder. Each study's files stay under `studies/`; the latest is copied to the top."""
 
 import json
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -12,38 +11,42 @@ import yaml
 from filelock import FileLock, Timeout
 
 from rsm_bench.data import Problem, portable_entries
-from rsm_bench.errors import UserError
 from rsm_bench.files import write_atomically
-from rsm_bench.results import REPORT_INVENTORY, top_folder
+from rsm_bench.inventory import check_free, our_files, write_files
+from rsm_bench.results import top_folder
 from rsm_bench.sweep.config import Config, Study
 from rsm_bench.sweep.definitions import label_of
 from rsm_bench.sweep.fingerprint import code_version, digest, versions
 from rsm_bench.sweep.grid import Expander
 from rsm_bench.sweep.plan import DatasetPlan
 
-STUDY_FILES = (
-    "scores.csv", "config.yaml", "predictions.csv", "report.html", "figures", "tables",
-    "reproduction.html", "reproduction.md", REPORT_INVENTORY, "manifest.json",
-)  # fmt: skip
 _LOCATIONS = "units/locations.json"
 
 
 @contextmanager
-def claimed(folder: Path, say: Callable[[str], None]) -> Iterator[None]:
+def claimed(config: Config, say: Callable[[str], None]) -> Iterator[None]:
     """Hold the folder for one run. A second run waits, then finds the first one's units."""
-    is_ours = (folder / "studies").is_dir()
-    if not is_ours and (taken := [name for name in STUDY_FILES if (folder / name).exists()]):
-        raise UserError(
-            f"{folder} holds a {taken[0]} that a run would replace. Choose another out=."
-        )
-    (folder / "studies").mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / "studies" / ".lock")
+    folder, names = Path(config.out), ["scores.csv", "config.yaml", "manifest.json"]
+    if config.predictions:
+        names.append("predictions.csv")
+    if config.report:
+        names += [
+            "report.html",
+            *(["reproduction.html", "reproduction.md"] if config.analysis else []),
+        ]
+    lock_path = folder / "studies" / ".lock"
+    if not lock_path.parent.exists():
+        # Results here have no copy under studies/, as a published study has none, so they stay.
+        check_free(folder, names, our_files(folder).keys() - {"manifest.json"})
+    lock_path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(lock_path)
     try:
         lock.acquire(blocking=False)
     except Timeout:
         say(f"Waiting for the other run in {folder}. To run at once, choose another out=.")
         lock.acquire()
     try:
+        check_free(folder, names, our_files(folder))
         yield
     finally:
         lock.release()
@@ -75,9 +78,10 @@ def make_manifest(
     problems: list[Problem],
 ) -> dict[str, Any]:
     datasets = {plan.dataset.name: plan.description() for plan in plans}
-    hashes = {name: own["digest"] + own["folds_digest"] for name, own in datasets.items()}
+    hashes = {name: [own["digest"], own["folds_digest"]] for name, own in datasets.items()}
+    metrics = expander.metrics.descriptions()
     return {
-        "id": digest(saved, hashes, expander.identities, code_version())[:12],
+        "id": digest(saved, hashes, expander.identities, metrics, code_version())[:12],
         "name": config.name,
         "command": command,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
@@ -85,6 +89,9 @@ def make_manifest(
         "analysis": config.analysis,
         "headline_L": config.headline_L,
         "seed": config.seed,
+        "engine": config.engine,
+        "metric": config.metric,
+        "metrics": metrics,
         "code": code_version(),
         "versions": versions(),
         "datasets": datasets,
@@ -97,24 +104,14 @@ def drop_outdated_pages(study: Path) -> None:
     """Pages about a run that had failures would misdescribe the run that retries them."""
     with suppress(OSError, ValueError):
         if not json.loads((study / "manifest.json").read_bytes())["complete"]:
-            shutil.rmtree(study)
+            write_files(study, {}, is_outdated=lambda name: True)
 
 
 def publish_latest(study: Path, folder: Path) -> None:
-    """Copy the study's files to the top. The user's own figures and tables stay."""
-    inventory = folder / REPORT_INVENTORY
-    written = inventory.read_text(encoding="utf-8").splitlines() if inventory.exists() else []
-    for path in [*folder.glob("figures/*"), *folder.glob("tables/*")]:
-        if path.relative_to(folder).as_posix() in written or path.match("reproduction-*.p[nd][gf]"):
-            path.unlink()
-    for name in STUDY_FILES:
-        source, target = study / name, folder / name
-        if source.is_dir():
-            shutil.copytree(source, target, dirs_exist_ok=True)
-        elif source.exists():
-            write_atomically(target, source.read_bytes())
-        elif not target.is_dir():
-            target.unlink(missing_ok=True)
+    """Copy the study's files to the top, in place of the last study's."""
+    contents = {name: (study / name).read_bytes() for name in our_files(study)}
+    contents["manifest.json"] = contents.pop("manifest.json")  # last, as it vouches for the rest
+    write_files(folder, contents, is_outdated=lambda name: True)
 
 
 def remember_locations(folder: Path, expander: Expander, plans: list[DatasetPlan]) -> None:

@@ -1,7 +1,7 @@
 """Cross a grid's axes into the configurations for one dataset."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -11,14 +11,16 @@ from sklearn.utils import get_tags
 
 from rsm_bench.data import Dataset
 from rsm_bench.ensemble.combine import RULES, resolve_rule
-from rsm_bench.ensemble.design import Cell, Recipe
+from rsm_bench.ensemble.design import Recipe
+from rsm_bench.ensemble.held_out import Cell
 from rsm_bench.ensemble.sampling import Sampling, counts_of
 from rsm_bench.errors import UserError, unknown
-from rsm_bench.learners.base import Task
+from rsm_bench.metrics import TASKS, Metric, Task
 from rsm_bench.sweep.compute import Procedure
 from rsm_bench.sweep.config import Config, Grid
-from rsm_bench.sweep.definitions import TASKS, Definitions, Learner, Method, label_of, variants
+from rsm_bench.sweep.definitions import Definitions, Learner, Method, label_of, variants
 from rsm_bench.sweep.fingerprint import digest, foreign_code, own_modules
+from rsm_bench.sweep.scoring import ChosenMetrics
 
 MOST_CONFIGURATIONS = 20_000  # for one dataset
 
@@ -41,6 +43,8 @@ class _Model:
     method: Method
     estimator: Any = None
     scale: bool = False
+    scale_target: bool = False
+    keep_copies: bool = False
     identity: str = ""
     modules: tuple[str, ...] = ()
     reason: str = ""
@@ -52,7 +56,9 @@ class Expander:
     def __init__(self, config: Config) -> None:
         self._config, self._grids = config, config.grids()
         self.definitions = Definitions(config)
-        self.identities: dict[str, str] = {}  # of each method and learner, as "method/learner"
+        self.metrics = ChosenMetrics(config)
+        # For each task and "method/learner", all that makes it this model and no other.
+        self.identities: dict[str, dict[str, Any]] = {}
         self._models = cache(self._make_models)
         for grid in self._grids:
             self._check(grid)
@@ -81,16 +87,27 @@ class Expander:
                 f"the limit is {MOST_CONFIGURATIONS:,}. Shorten an axis or split the sweep."
             )
 
-    def configurations(self, dataset: Dataset, n_rows: int) -> list[Configuration]:
-        """`n_rows` is the size of the smallest training fold."""
+    def methods_of(self, grid: Grid, tasks: Iterable[Task]) -> dict[str, Method]:
+        """The methods that the grid runs for these tasks, of which one may stand in for another."""
+        names = [
+            self.definitions.method(name).instead.get(task, name)
+            for name in grid.method
+            for task in tasks
+        ]
+        return {label_of(name): self.definitions.method(name) for name in names}
+
+    def configurations(self, dataset: Dataset, n_rows: int, metric: Metric) -> list[Configuration]:
+        """`n_rows` is the size of the smallest training fold, and `metric` drives any choices."""
         merged: dict[Any, Configuration] = {}
         for index, grid in enumerate(self._grids):
             if grid.only and dataset.name.partition("[")[0] not in grid.only:
                 continue
             for model in self._models(index, dataset.task):
-                is_whole = bool(model.method.targets())
-                expand = self._whole if is_whole else self._ensembles
-                for own in expand(grid, model, dataset, n_rows):
+                if model.method.targets():
+                    expanded = self._whole(grid, model, dataset)
+                else:
+                    expanded = self._ensembles(grid, model, dataset, n_rows, metric)
+                for own in expanded:
                     first = merged.setdefault((*own.labels.values(), own.reason), own)
                     first.cells.extend([cell for cell in own.cells if cell not in first.cells])
         return list(merged.values())
@@ -100,16 +117,21 @@ class Expander:
         models: list[_Model] = []
         default = "lof" if task == "detection" else "tree"
         swept = [default if name == "auto" else name for name in grid.learner]
-        for name in grid.method:
-            name = self.definitions.method(name).instead.get(task, name)
-            method = self.definitions.method(name)
+        for name, method in self.methods_of(grid, [task]).items():
             if method.targets() and not method.learner_parameter:
                 learners = [name]
             else:
                 learners = [method.learner] if method.learner else swept
             for learner in learners:
-                models += self._variants(grid, task, label_of(name), method, learner)
-        self.identities |= {"/".join(own.labels.values()): own.identity for own in models}
+                models += self._variants(grid, task, name, method, learner)
+        for model in models:
+            plan = model.method.model_dump(
+                mode="json", exclude_defaults=True, exclude={"description"}
+            )
+            identity: dict[str, Any] = {"learner": model.identity, "method": plan}
+            if task == "detection":
+                identity["normalize"] = self._config.normalize
+            self.identities.setdefault(task, {})["/".join(model.labels.values())] = identity
         return models
 
     def _variants(
@@ -131,18 +153,30 @@ class Expander:
             yield _Model({"method": name, "learner": learner}, method, reason=reason)
             return
         spec = definition.model_dump(include={"scale", "estimator", *TASKS})
-        code = foreign_code(spec)
+        if scale_target := definition.scale_target and task == "regression":
+            spec["scale_target"] = True
+        if definition.keep_copies:
+            spec["keep_copies"] = True
+        code = foreign_code(spec, estimator)
         params = grid.params.get(owner, {})
+        _refuse_overridden(owner, params, method, task)
         if not is_whole and owner != name and name in grid.params:
             raise UserError(f"{name} has no parameters of its own. Use params.{learner} instead.")
         for settings, own in variants(owner, clone(estimator).set_params(**fixed), params):
             labels = {"method": name, "learner": learner + settings}
             identity = digest(spec, task, fixed, settings, code)
-            yield _Model(labels, method, own, definition.scale, identity, (*own_modules(code),))
+            yield _Model(
+                labels,
+                method,
+                own,
+                definition.scale,
+                scale_target,
+                definition.keep_copies,
+                identity,
+                (*own_modules(code),),
+            )
 
-    def _whole(
-        self, grid: Grid, model: _Model, dataset: Dataset, n_rows: int
-    ) -> Iterator[Configuration]:
+    def _whole(self, grid: Grid, model: _Model, dataset: Dataset) -> Iterator[Configuration]:
         labels = model.labels | {"ratio": "1", "replace": "false", "rows": "1"}
         cells = [(L, "own") for L in (grid.L if model.method.size_parameter else [1])]
         reason = model.reason
@@ -152,7 +186,7 @@ class Expander:
         yield Configuration(labels, cells, None if reason else self._procedure(model, None), reason)
 
     def _ensembles(
-        self, grid: Grid, model: _Model, dataset: Dataset, n_rows: int
+        self, grid: Grid, model: _Model, dataset: Dataset, n_rows: int, metric: Metric
     ) -> Iterator[Configuration]:
         method, n_attributes = model.method, dataset.X.shape[1]
         sizes: list[Any] = [1.0, "tuned"] if method.tunes_splits and _tunes(grid) else [1.0]
@@ -178,7 +212,7 @@ class Expander:
                         d, replace, _size(rows), method.bootstrap, method.feature_weights
                     )
                     recipe = Recipe(plan, method.vote_weights, method.candidates, tunes_splits)
-                    recipe.check(dataset.task, voting)
+                    recipe.check(dataset.task, voting, model.estimator, metric)
                     _check_sizes(plan, n_attributes, n_rows)
                     outcome: Any = {"procedure": self._procedure(model, recipe)}
                 except UserError as error:
@@ -188,11 +222,28 @@ class Expander:
                 yield Configuration(labels, cells, **outcome)
 
     def _procedure(self, model: _Model, recipe: Recipe | None) -> Procedure:
-        settings = (model.method.size_parameter, self._config.engine, self._config.normalize)
+        method, config = model.method, self._config
+        settings = (method.single, method.size_parameter, config.engine, config.normalize)
         identity = digest(model.identity, repr(recipe), settings)
-        return Procedure(
-            identity, model.identity, model.estimator, model.scale, model.modules, recipe, *settings
+        learner = (
+            model.identity,
+            model.estimator,
+            model.scale,
+            model.scale_target,
+            model.keep_copies,
+            model.modules,
         )
+        return Procedure(identity, *learner, recipe, *settings)
+
+
+def _refuse_overridden(owner: str, params: dict[str, Any], method: Method, task: Task) -> None:
+    causes = {method.size_parameter: "L sets it", method.learner_parameter: "learner= sets it"}
+    if task == "detection":
+        causes |= dict.fromkeys(
+            ["contamination", "novelty"], "a sweep scores the ranking of new rows"
+        )
+    for name in params.keys() & causes.keys():
+        raise UserError(f"params.{owner}.{name} would be ignored: {causes[name]}. Leave it out.")
 
 
 def _tunes(grid: Grid) -> bool:

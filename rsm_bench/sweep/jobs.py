@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import cloudpickle
 
 from rsm_bench.data import Split
-from rsm_bench.ensemble.design import Cell
+from rsm_bench.ensemble.held_out import Cell
+from rsm_bench.learners.traits import has_probabilities
 from rsm_bench.sweep.compute import Procedure
 from rsm_bench.sweep.plan import Unit
+from rsm_bench.sweep.scoring import Scoring
 
 
 @dataclass(frozen=True)
@@ -17,12 +19,17 @@ class Order:
 
     split: Split
     seed: int
-    classes: tuple[str, ...]
+    scoring: Scoring
     steps: list[tuple[Procedure, list[Cell]]]
     keep_predictions: bool
 
+    @property
+    def own_modules(self) -> set[str]:
+        of_models = {name for procedure, _ in self.steps for name in procedure.own_modules}
+        return of_models | set(self.scoring.own_modules)
+
     def packed(self) -> bytes:
-        for name in {name for procedure, _ in self.steps for name in procedure.own_modules}:
+        for name in self.own_modules:
             if name in sys.modules:  # the user's own code travels with the order
                 cloudpickle.register_pickle_by_value(sys.modules[name])
         return cloudpickle.dumps(self)
@@ -30,7 +37,8 @@ class Order:
 
 def order_for(job: list[Unit], seed: int, keep_predictions: bool) -> Order:
     steps = [(unit.procedure, _with_both_votes(unit)) for unit in job]
-    return Order(job[0].split, seed, job[0].dataset.classes, steps, keep_predictions)
+    scoring = job[0].scoring
+    return Order(job[0].split, seed, scoring, steps, keep_predictions or scoring.pooled)
 
 
 def _with_both_votes(unit: Unit) -> list[Cell]:
@@ -38,7 +46,7 @@ def _with_both_votes(unit: Unit) -> list[Cell]:
     recipe = unit.procedure.recipe
     if not recipe or recipe.searches or unit.dataset.task != "classification":
         return unit.cells
-    rules = ["soft", "hard"] if hasattr(unit.procedure.estimator, "predict_proba") else ["hard"]
+    rules = ["soft", "hard"] if has_probabilities(unit.procedure.estimator) else ["hard"]
     return sorted({*unit.cells, *((size, rule) for size, _ in unit.cells for rule in rules)})
 
 

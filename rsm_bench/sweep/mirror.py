@@ -1,6 +1,7 @@
 """Mirror results in MLflow. Everything here can be repeated, or cut short, without harm."""
 
 import platform
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -8,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rsm_bench.results import CONFIGURATION, MEASURES
+from rsm_bench.results import CONFIGURATION, measures_of
 from rsm_bench.sweep.config import Tracking
 from rsm_bench.sweep.fingerprint import digest
-from rsm_bench.sweep.tracking import STORE, open_client, sqlite_path
+from rsm_bench.sweep.tracking import ARTIFACT_FOLDER, STORE, open_client, sqlite_path
 
 _CHILD = ["dataset", *(name for name in CONFIGURATION if name != "L")]
 _PARENT_TAG = "mlflow.parentRunId"
@@ -42,7 +43,7 @@ class Mirror:
 
         if self._client.get_experiment_by_name(name) is None:
             store = sqlite_path(uri)
-            artifacts = (store.parent / "mlflow-artifacts").as_uri() if store else None
+            artifacts = (store.parent / ARTIFACT_FOLDER).as_uri() if store else None
             try:
                 tags = {"mlflow.experimentKind": "custom_model_development"}
                 self._client.create_experiment(name, artifacts, tags)
@@ -65,58 +66,42 @@ class Mirror:
         return self._run(manifest["id"], manifest["name"], {"rsm.role": "sweep"})
 
     def log_scores(self, manifest: dict[str, Any], scores: pd.DataFrame) -> None:
-        """Log the children of these rows, with each metric's mean over the folds at step L."""
-        from mlflow.entities import Metric, Param, RunTag
-
+        """Log a child for each dataset and configuration in `scores`."""
         parent = self._parent(manifest).info.run_id
-        scores = scores[scores["status"] != "skipped"]
-        by_step = scores.assign(ok=scores["status"] == "ok", d=scores["d"].astype(float)).groupby(
-            [*_CHILD, "L"], sort=False
-        )
-        means = by_step[["ok", "d", *MEASURES]].mean().assign(reason=by_step["reason"].max())
-        children: dict[Any, dict[int, Any]] = {}
-        for (*labels, size), values in means.to_dict("index").items():
-            children.setdefault(tuple(labels), {})[size] = values
+        scores = scores[scores["status"] != "skipped"].astype({"d": float})
+        by_step = scores.assign(is_ok=scores["status"] == "ok").groupby([*_CHILD, "L"], sort=False)
+        means = by_step[measures_of(scores)].mean().to_dict("index")
+        is_complete, reasons = by_step["is_ok"].all().to_dict(), by_step["reason"].max().to_dict()
+        children: dict[tuple[str, ...], list[Any]] = {}
+        for step in means:
+            children.setdefault(step[:-1], []).append(step)
         for labels, steps in children.items():
             params = dict(zip(_CHILD, labels, strict=True))
-            data = manifest["datasets"][params["dataset"]]
-            model = manifest["models"][f"{params['method']}/{params['learner']}"]
-            key = digest(
-                labels,
-                data["digest"],
-                data["folds_digest"],
-                model,
-                manifest["code"],
-                manifest["seed"],
-            )
-            run = self._run(key, _name(params), {_PARENT_TAG: parent})
-            logged = set(run.data.tags.get("rsm.steps", "").split())
-            complete = {size: values for size, values in steps.items() if values["ok"] == 1}
-            fresh = {size: values for size, values in complete.items() if str(size) not in logged}
-            if fresh or run.data.tags[_PARENT_TAG] != parent or not run.data.params:
-                # The fixed timestamp makes MLflow recognise a value that is sent twice.
-                metrics = [
-                    Metric(name, values[name], run.info.start_time, size)
-                    for size, values in fresh.items()
-                    for name in ["d", *MEASURES]
-                    if np.isfinite(values[name])
-                ]
-                tags = {"rsm.steps": " ".join(sorted(logged | set(map(str, fresh)), key=int))}
-                tags |= {
-                    _PARENT_TAG: parent,
-                    "rsm.failure": max(own["reason"] for own in steps.values()),
-                }
-                self._client.log_batch(
-                    run.info.run_id,
-                    metrics,
-                    [] if run.data.params else [Param(*item) for item in params.items()],
-                    [
-                        RunTag(name, text)
-                        for name, text in tags.items()
-                        if text != run.data.tags.get(name, "")
-                    ],
-                )
+            run = self._run(_child_key(manifest, params), _name(params), {_PARENT_TAG: parent})
+            complete = {step[-1]: means[step] for step in steps if is_complete[step]}
+            tags = {_PARENT_TAG: parent, "rsm.failure": max(reasons[step] for step in steps)}
+            self._update_child(run, params, complete, tags)
             self._end(run, len(complete) == len(steps))
+
+    def _update_child(
+        self, run: Any, params: dict[str, str], means_by_size: dict[int, Any], tags: dict[str, str]
+    ) -> None:
+        """Send what the child lacks. Each measure is its mean over the folds, at step L."""
+        from mlflow.entities import Metric, Param, RunTag
+
+        logged = set(map(int, run.data.tags.get("rsm.steps", "").split()))
+        # The fixed timestamp makes MLflow recognise a value that is sent twice.
+        metrics = [
+            Metric(_metric_key(name), value, run.info.start_time, size)
+            for size in means_by_size.keys() - logged
+            for name, value in means_by_size[size].items()
+            if np.isfinite(value)
+        ]
+        tags = tags | {"rsm.steps": " ".join(map(str, sorted(logged | means_by_size.keys())))}
+        new_tags = [RunTag(*tag) for tag in tags.items() if tag[1] != run.data.tags.get(tag[0], "")]
+        new_params = [] if run.data.params else [Param(*param) for param in params.items()]
+        if metrics or new_tags or new_params:
+            self._client.log_batch(run.info.run_id, metrics, new_params, new_tags)
 
     def log_files(self, manifest: dict[str, Any], folder: Path) -> None:
         """Attach the study's files to its parent run, and end it."""
@@ -132,6 +117,21 @@ class Mirror:
         status = "FINISHED" if succeeded else "FAILED"
         if run.info.status != status:
             self._client.set_terminated(run.info.run_id, status)
+
+
+def _child_key(manifest: dict[str, Any], params: dict[str, str]) -> str:
+    """All that decides a child's scores. Studies that agree in it share the child."""
+    data = manifest["datasets"][params["dataset"]]
+    model = manifest["models"][data["task"]][f"{params['method']}/{params['learner']}"]
+    facts = [data["digest"], data["folds_digest"], model, manifest["code"], manifest["seed"]]
+    if "scoring" not in data:  # format 1, whose children must be found again
+        facts[2] = model.get("learner", "")
+        return digest(list(params.values()), *facts)
+    return digest(list(params.values()), *facts, data["scoring"], manifest["engine"])
+
+
+def _metric_key(name: str) -> str:
+    return re.sub(r"[^\w -]", "_", name)[:250]  # MLflow refuses most other characters
 
 
 def _name(params: dict[str, str]) -> str:

@@ -11,7 +11,8 @@ import pandas as pd
 
 from rsm_bench.data import Problem, load_datasets
 from rsm_bench.errors import UserError
-from rsm_bench.results import Results, write_predictions_index, write_results
+from rsm_bench.inventory import write_files
+from rsm_bench.results import Results, predictions_index, scores_table, write_results
 from rsm_bench.sweep.background import BackgroundMirror
 from rsm_bench.sweep.config import Config
 from rsm_bench.sweep.executors import execute, n_workers
@@ -26,6 +27,7 @@ from rsm_bench.sweep.folder import (
 from rsm_bench.sweep.grid import Configuration, Expander
 from rsm_bench.sweep.plan import DatasetPlan, make_plan
 from rsm_bench.sweep.store import Store
+from rsm_bench.sweep.unused import refuse_unused
 from rsm_bench.terminal import duration, progress, say, show_table
 
 
@@ -51,11 +53,15 @@ def prepare(config: Config, optional_data: bool = False) -> Sweep:
     """Check the config, load its data and plan the work."""
     expander = Expander(config)
     datasets, problems = load_datasets(config, optional=optional_data)
-    for line in [*(own.describe() for own in datasets), *(own.message for own in problems)]:
-        say(line)
+    plans = make_plan(config, expander, datasets)
+    for plan in plans:
+        say(f"{plan.dataset.describe()}\n  {plan.describe()}")
+    for problem in problems:
+        say(problem.message)
     if not datasets:
         raise UserError("No dataset could be loaded; the reasons are above.")
-    return Sweep(config, expander, make_plan(config, expander, datasets), problems)
+    refuse_unused(config, expander, plans, problems)
+    return Sweep(config, expander, plans, problems)
 
 
 def dry_run(sweep: Sweep) -> None:
@@ -87,7 +93,7 @@ def dry_run(sweep: Sweep) -> None:
 def run(sweep: Sweep, command: str, analyse: Callable[[Results, Path], None]) -> Results:
     """`analyse` may add a report to the study's folder before it is published and mirrored."""
     config, plans, out = sweep.config, sweep.plans, Path(sweep.config.out)
-    with claimed(out, say), closing(BackgroundMirror(config.tracking, out)) as mirror:
+    with claimed(config, say), closing(BackgroundMirror(config.tracking, out)) as mirror:
         saved = saved_config(config, sweep.expander, plans)
         manifest = make_manifest(config, saved, command, sweep.expander, plans, sweep.problems)
         remember_locations(out, sweep.expander, plans)
@@ -98,7 +104,7 @@ def run(sweep: Sweep, command: str, analyse: Callable[[Results, Path], None]) ->
         drop_outdated_pages(folder)
         write_results(results, folder)
         if config.predictions:
-            write_predictions_index(_predictions_index(sweep), folder)
+            write_files(folder, predictions_index(_predictions_index(sweep)))
         publish_latest(folder, out)  # now, so that the scores are there even if the report is cut
         analyse(results, folder)
         publish_latest(folder, out)
@@ -128,7 +134,7 @@ def _compute(sweep: Sweep, manifest: dict[str, Any], mirror: BackgroundMirror) -
 
     def finish(part: Any) -> None:
         plan, configurations = parts[part]
-        scores[part] = plan.scores(configurations)
+        scores[part] = plan.scores(configurations, store.predictions)
         mirror.call("log_scores", manifest, scores[part])
 
     for part in parts.keys() - n_left.keys():
@@ -150,7 +156,7 @@ def _compute(sweep: Sweep, manifest: dict[str, Any], mirror: BackgroundMirror) -
                 n_left[part] -= 1
                 if not n_left[part]:
                     finish(part)
-    return pd.concat([scores[part] for part in parts], ignore_index=True)
+    return scores_table(pd.concat([scores[part] for part in parts], ignore_index=True))
 
 
 def _predictions_index(sweep: Sweep) -> pd.DataFrame:

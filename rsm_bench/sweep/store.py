@@ -9,9 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from rsm_bench.ensemble.design import Cell
+from rsm_bench.ensemble.held_out import Cell
 from rsm_bench.files import write_atomically
-from rsm_bench.results import FORMAT
+from rsm_bench.metrics import Predicted
+from rsm_bench.results import FORMAT, prediction_arrays, stored_prediction
 from rsm_bench.sweep.compute import Measures, Outcome
 from rsm_bench.sweep.fingerprint import digest
 from rsm_bench.sweep.plan import Unit
@@ -27,6 +28,13 @@ class Store:
     def predictions_file(self, unit: Unit) -> str:
         return f"predictions/{digest(unit.key, unit.cells)}.npz"
 
+    def _keeps_predictions(self, unit: Unit) -> bool:
+        return self._with_predictions or unit.scoring.pooled
+
+    def predictions(self, unit: Unit) -> dict[Cell, Predicted]:
+        with np.load(self.folder / self.predictions_file(unit)) as stored:
+            return {cell: stored_prediction(stored, *cell) for cell in unit.cells}
+
     def _read(self, unit: Unit) -> dict[Cell, Measures]:
         """Whatever is stored for the unit; nothing, if its file is absent or damaged."""
         try:
@@ -41,21 +49,18 @@ class Store:
         measures = self._read(unit)
         if not all(cell in measures for cell in unit.cells):
             return None
-        if self._with_predictions and not _is_whole(self.folder / self.predictions_file(unit)):
+        if self._keeps_predictions(unit) and not _is_whole(
+            self.folder / self.predictions_file(unit)
+        ):
             return None
         return Outcome(measures=measures)
 
     def save(self, unit: Unit, outcome: Outcome) -> None:
-        if self._with_predictions:
+        if self._keeps_predictions(unit):
             dataset, rows, buffer = unit.dataset, unit.split.test, io.BytesIO()
-            arrays = {
-                f"{size}-{rule}": outcome.predictions[size, rule] for size, rule in unit.cells
-            }
-            arrays |= {
-                "rows": rows,
-                "y": dataset.y[rows],
-                "classes": np.array(dataset.classes, str),
-            }
+            arrays = {"rows": rows, "y": dataset.y[rows], "classes": np.array(dataset.classes, str)}
+            for cell in unit.cells:
+                arrays |= prediction_arrays(outcome.predictions[cell], *cell)
             np.savez_compressed(buffer, allow_pickle=False, **arrays)
             write_atomically(self.folder / self.predictions_file(unit), buffer.getvalue())
             outcome.predictions = {}

@@ -16,6 +16,7 @@ from rsm_bench.errors import UserError
 from rsm_bench.files import cache_folder, write_atomically
 
 STORE = "mlflow.db"
+ARTIFACT_FOLDER = "mlflow-artifacts"
 _SQLITE = "sqlite:///"
 QUIET = {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true"}
 _IMPATIENT = {
@@ -61,7 +62,38 @@ def open_client(uri: str) -> Any:
     logging.disable(logging.WARNING)  # its notices can quote the URI
     if (path := sqlite_path(uri)) and not path.exists():
         _create_store(path, mlflow)
-    return mlflow.MlflowClient(uri)
+    client = mlflow.MlflowClient(uri)
+    if path:
+        _follow_move(path)
+    return client
+
+
+def _follow_move(store: Path) -> None:
+    """Point our runs at the artifacts beside the store, after their folder was moved or copied.
+
+    MLflow records absolute locations, and has no call that changes one.
+    """
+    beside = store.parent / ARTIFACT_FOLDER
+    ours = """
+        select distinct experiment_id, artifact_location, tags.value from experiments
+        join runs using (experiment_id) join tags using (run_uuid)
+        where tags.key = 'rsm.folder' and artifact_location like ? and artifact_location != ?
+    """
+    with closing(sqlite3.connect(store, timeout=60)) as database, database:
+        moved = database.execute(ours, (f"file:%/{ARTIFACT_FOLDER}", beside.as_uri())).fetchall()
+        for experiment, old, folder in moved:
+            if folder != "own" and not beside.is_dir():
+                continue  # a shared store that moved alone still finds its artifacts
+            values = {"experiment": experiment, "old": old, "new": beside.as_uri()}
+            database.execute(
+                "update runs set artifact_uri = :new || substr(artifact_uri, length(:old) + 1) "
+                "where experiment_id = :experiment and instr(artifact_uri, :old || '/') = 1",
+                values,
+            )
+            database.execute(
+                "update experiments set artifact_location = :new where experiment_id = :experiment",
+                values,
+            )
 
 
 def _create_store(path: Path, mlflow: Any) -> None:

@@ -10,7 +10,7 @@ import pandas as pd
 import yaml
 
 from rsm_bench.errors import UserError
-from rsm_bench.results import CELL, MEASURES, TIMES, Results, read_results
+from rsm_bench.results import CELL, TIMES, Results, measures_of, read_results
 from rsm_bench.sweep.config import Config, validated
 from rsm_bench.sweep.executors import execute
 from rsm_bench.sweep.fingerprint import code_version, versions
@@ -18,8 +18,6 @@ from rsm_bench.sweep.folder import locations
 from rsm_bench.sweep.plan import DatasetPlan, Unit
 from rsm_bench.sweep.run import prepare
 from rsm_bench.terminal import progress, say, show_table
-
-_COMPARED = ["d", *(name for name in MEASURES if name not in TIMES)]
 
 
 def verify(folder: Path, sample: int | None, settings: dict[str, Any]) -> bool:
@@ -29,7 +27,9 @@ def verify(folder: Path, sample: int | None, settings: dict[str, Any]) -> bool:
     for key in known.keys() & settings.keys():
         given = settings.pop(key)
         known[key] = [*(given if isinstance(given, list) else [given]), *known[key]]
-    config = validated(Config, yaml.safe_load(results.config) | known | settings)
+    # A config without a metric is of format 1, which chose by accuracy whatever the classes.
+    saved = {"metric": "accuracy"} | yaml.safe_load(results.config)
+    config = validated(Config, saved | known | settings)
     config.openml.offline = True  # what is at hand; `fetch` gets more
     sweep = prepare(config, optional_data=True)
     stored = results.manifest["datasets"]
@@ -84,7 +84,13 @@ def _choose(plans: list[DatasetPlan], scores: pd.DataFrame, sample: int | None) 
                 split.fold,
             ) not in unfinished:
                 places[unit] = place + random.random()
-    return sorted(places, key=places.__getitem__)[:sample]
+    chosen = sorted(places, key=places.__getitem__)[:sample]
+    plan_of = {plan.dataset: plan for plan in plans}
+    # A pooled metric needs every fold of the repeat.
+    groups = [
+        plan_of[unit.dataset].repeat_of(unit) if unit.scoring.pooled else [unit] for unit in chosen
+    ]
+    return list(dict.fromkeys(unit for group in groups for unit in group if unit in places))
 
 
 def _compare(results: Results, plans: list[DatasetPlan]) -> tuple[int, pd.DataFrame]:
@@ -98,7 +104,7 @@ def _compare(results: Results, plans: list[DatasetPlan]) -> tuple[int, pd.DataFr
     decimals = results.manifest.get("decimals")
     tolerance = 0.51 * 10.0**-decimals if decimals else 1e-9
     found = []
-    for name in ["status", *_COMPARED]:
+    for name in ["status", "d", *(name for name in measures_of(fresh) if name not in TIMES)]:
         now, then = both[name], both[f"{name}_stored"]
         if name == "status":
             is_same = now == then
@@ -115,7 +121,7 @@ def _compare(results: Results, plans: list[DatasetPlan]) -> tuple[int, pd.DataFr
     return len(both), pd.concat(found)
 
 
-def _changes(manifest: dict[str, Any], identities: dict[str, str]) -> list[str]:
+def _changes(manifest: dict[str, Any], identities: dict[str, dict[str, Any]]) -> list[str]:
     changes = [
         f"{package} {then} -> {versions().get(package)}"
         for package, then in manifest["versions"].items()
@@ -123,7 +129,11 @@ def _changes(manifest: dict[str, Any], identities: dict[str, str]) -> list[str]:
     ]
     if manifest["code"] != code_version():
         changes.append("the computing code or its libraries")
-    then = manifest["models"]
-    return changes + [
-        f"the code of {name}" for name, now in identities.items() if then.get(name, now) != now
-    ]
+    for task, models in identities.items():
+        stored = manifest["models"].get(task, {})
+        changes += [
+            f"the code of {name}"
+            for name, now in models.items()
+            if stored.get(name, {}).get("learner", now["learner"]) != now["learner"]
+        ]
+    return list(dict.fromkeys(changes))

@@ -10,9 +10,10 @@ from multiprocessing.connection import Connection
 from threadpoolctl import threadpool_limits
 
 from rsm_bench.sweep.compilation import ensure_compiled
-from rsm_bench.sweep.compute import Fold, Outcome, Table
+from rsm_bench.sweep.compute import Fold, Outcome
 from rsm_bench.sweep.jobs import Order
 from rsm_bench.sweep.processes import kill_tree, start_process
+from rsm_bench.sweep.table import Table
 
 
 def _serve(connection: Connection) -> None:
@@ -25,11 +26,11 @@ def _serve(connection: Connection) -> None:
             table = message
             continue
         order: Order = pickle.loads(message)
-        if any(procedure.own_modules for procedure, _ in order.steps):
+        if order.own_modules:
             threadpool_limits(1)  # the user's code may have loaded another thread pool
         ensure_compiled((table.task, procedure) for procedure, _ in order.steps)
         connection.send(None)  # the clock of `timeout` starts here
-        fold = Fold(table, order.split, order.seed, order.classes)
+        fold = Fold(table, order.split, order.seed, order.scoring)
         for procedure, cells in order.steps:
             try:
                 outcome = fold.compute(procedure, cells, order.keep_predictions)

@@ -175,8 +175,8 @@ def test_a_method_without_the_metric_does_not_vanish():
 
 
 def test_a_ranking_without_the_power_to_separate_says_so():
-    assert "can separate none" in markdown_summary(merge([simulate(7)]))
-    assert "can separate none" not in markdown_summary(merge([simulate(8)]))
+    assert "can separate few or none" in markdown_summary(merge([simulate(6)]))
+    assert "can separate few or none" not in markdown_summary(merge([simulate(8)]))
 
 
 def test_the_summary_loads_no_plotting_or_statistics_library(tmp_path):

@@ -1,8 +1,8 @@
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import stats
 
+from rsm_bench.analysis import compare
 from rsm_bench.analysis.reproduction import check_across, check_claim, check_figure
 
 
@@ -46,4 +46,4 @@ def test_a_claim_is_judged_by_students_test():
     ],
 )
 def test_claims_across_datasets(gains, expected, verdict):
-    assert check_across("", pd.Series(gains), expected).verdict == verdict
+    assert check_across("", compare(gains), expected).verdict == verdict

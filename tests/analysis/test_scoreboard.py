@@ -6,6 +6,7 @@ from analysis.simulated import broken, simulate
 from pytest import approx
 
 from rsm_bench.analysis import Scoreboard, lineup, merge, tables
+from rsm_bench.analysis.field import field_of, fields_of
 from rsm_bench.errors import UserError
 
 
@@ -41,7 +42,7 @@ def test_gains_have_each_metrics_direction_and_scale(task, metric, gain):
 def test_a_perfect_fit_leaves_log_ratios_finite():
     results = simulate(task="regression")
     results.scores.loc[results.scores.eval("dataset == 'set-00' and method == 'rsm'"), "rmse"] = 0
-    assert np.isfinite(lineup.field(board_of(results)).points).all(axis=None)
+    assert np.isfinite(field_of(board_of(results)).points).all(axis=None)
 
 
 def test_the_headline_is_half_of_d_under_any_label():
@@ -102,7 +103,7 @@ def test_a_small_run_at_its_own_size_meets_its_own_forest():
 
 def test_a_new_learner_is_ranked_on_the_datasets_it_shares():
     board = board_of(simulate(12), simulate(3, learners=["mine"], methods=["rsm"]))
-    everyone, wide = lineup.fields(board)
+    everyone, wide = fields_of(board)
     assert "RSM (mine)" in everyone.settings
     assert (len(everyone.points), len(everyone.left_out)) == (3, 9)
     assert (len(wide.points), wide.absent) == (12, ["RSM (mine)"])
@@ -111,7 +112,7 @@ def test_a_new_learner_is_ranked_on_the_datasets_it_shares():
 def test_one_lost_fold_takes_the_dataset_from_every_ranked_method():
     results = broken(simulate(), "dataset == 'set-02' and method == 'bagging' and fold == 1")
     board = board_of(results)
-    assert lineup.field(board).left_out == ["set-02"]
+    assert field_of(board).left_out == ["set-02"]
     forest = tables.ranking(board).set_index("method").loc["Random forest", "mean accuracy"]
     assert forest == approx(fold_means(results, "accuracy", method="forest").drop("set-02").mean())
     assert tables.per_dataset(board).isna().sum(axis=None) == 1
@@ -120,7 +121,7 @@ def test_one_lost_fold_takes_the_dataset_from_every_ranked_method():
 def test_a_fold_that_was_never_run_is_a_visible_hole():
     results = simulate()
     study = merge([replace(results, scores=results.scores.drop(index=2))])
-    assert lineup.field(Scoreboard(study)).left_out == ["set-00"]
+    assert field_of(Scoreboard(study)).left_out == ["set-00"]
     hole = tables.unfinished(study)[["dataset", "method", "status", "fold", "cells"]]
     assert hole.to_numpy().tolist() == [["set-00", "rsm", "missing", "2", 1]]
 
@@ -129,7 +130,7 @@ def test_a_fold_on_which_a_metric_is_undefined_for_all_costs_no_dataset():
     results = simulate()
     results.scores.loc[results.scores["fold"] == 0, "roc_auc"] = np.nan
     board = board_of(results, metric="roc_auc")
-    assert lineup.field(board).left_out == []
+    assert field_of(board).left_out == []
     assert tables.within_datasets(board)["p"].notna().all()
 
 

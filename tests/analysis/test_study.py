@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from analysis.simulated import broken, simulate
 
-from rsm_bench.analysis import load, merge
+from rsm_bench.analysis import comparable, load, merge
 from rsm_bench.errors import UserError
 from rsm_bench.results import write_results
 
@@ -49,3 +49,30 @@ def test_the_same_data_under_two_names_is_one_family():
 def test_nothing_to_load_is_refused():
     with pytest.raises(UserError, match="at least one folder"):
         load()
+
+
+def with_model(results, **identity):
+    results.manifest["models"] = {"classification": {"rsm/tree": identity}}
+    return results
+
+
+@pytest.mark.parametrize("part", ["learner", "method"])
+def test_one_name_for_two_models_is_refused_even_on_other_datasets(part):
+    first = with_model(simulate(["a", "b"]), **{part: "one"})
+    with pytest.raises(UserError, match="'rsm/tree' has different"):
+        merge([first, with_model(simulate(["c"]), **{part: "another"})])
+    assert len(merge([first, with_model(simulate(["c"]), **{part: "one"})]).datasets) == 3
+
+
+def test_a_namesake_in_the_study_to_rank_against_is_left_out():
+    ours, other = (with_model(simulate(2), learner=code) for code in ("one", "another"))
+    shared = comparable(ours, other)
+    assert set(shared.scores["method"]) == {"bagging", "forest", "single"}
+    assert shared.manifest["namesakes"] == ["rsm/tree"]
+
+
+def test_sizes_that_were_tuned_by_different_metrics_are_not_pooled():
+    first, second = (simulate([name], ratios=["tuned"]) for name in "ab")
+    second.manifest["metric"] = "mcc"
+    with pytest.raises(UserError, match="metrics to choose by"):
+        merge([first, second])

@@ -40,7 +40,7 @@ def test_a_csv_is_read_value_for_value(frame, load):
     assert (dataset.name, dataset.source) == ("table", "table.csv")
     assert dataset.describe() == (
         "table: 30 rows, 4 attributes (3 numeric, 1 nominal), "
-        "target 'label' (3 classes: NA, None, yes)"
+        "target 'label' (3 classes: NA (10), None (10), yes (10))"
     )
     assert pickle.loads(pickle.dumps(dataset)).digest == dataset.digest
 

@@ -5,6 +5,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from rsm_bench import (
     GaussianDetector,
     KNNDetector,
+    NaiveBayes,
     RandomSubspaceClassifier,
     RandomSubspaceDetector,
     RandomSubspaceRegressor,
@@ -21,6 +22,8 @@ from rsm_bench import (
         RandomSubspaceDetector(n_estimators=10),
         RaSEClassifier(n_estimators=10, candidates=10),
         RaSEClassifier("knn", n_estimators=5, candidates=5),
+        RandomSubspaceClassifier(NaiveBayes(), 10),
+        NaiveBayes(),
         KNNDetector(),
         GaussianDetector(),
     ]

@@ -3,11 +3,13 @@ import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA
 from sklearn.feature_selection import f_classif, r_regression
 from sklearn.linear_model import Ridge
+from sklearn.metrics import make_scorer, roc_auc_score
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import SVC
 
+from rsm_bench import Metric, RandomSubspaceRegressor, RaSEClassifier
 from rsm_bench import RandomSubspaceClassifier as RSM
-from rsm_bench import RandomSubspaceRegressor, RaSEClassifier
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(600, 12))
@@ -74,3 +76,67 @@ def test_tuning_avoids_the_peak_of_the_discriminant_and_takes_all_features_for_a
     assert {len(own) for own in model.subspaces_} == {model.max_features_}
     regressor = RandomSubspaceRegressor(Ridge(), 5, max_features="tuned").fit(X, X.sum(axis=1))
     assert regressor.max_features_ == 12
+
+
+def rare_positives(n_rows=1500):
+    """3% positives that only three features together set apart: few features never say yes."""
+    rng = np.random.default_rng(0)
+    labels = (np.arange(n_rows) % 33 == 0).astype(int)
+    return rng.normal(size=(n_rows, 30)) + 0.9 * labels[:, None] * (np.arange(30) < 3), labels
+
+
+def test_tuning_on_lopsided_classes_follows_balanced_accuracy_by_default():
+    table, labels = rare_positives()
+    auto, plain = (
+        RSM(KNeighborsClassifier(1), 25, max_features="tuned", scoring=scoring, random_state=0)
+        for scoring in (None, "accuracy")
+    )
+    auto, plain = auto.fit(table, labels), plain.fit(table, labels)
+    assert (auto.scoring_, plain.scoring_) == ("balanced_accuracy", "accuracy")
+    assert auto.max_features_ == 30 > plain.max_features_
+
+
+def fewest_right(y_true, y_pred):
+    assert set(y_true) == {"no", "yes"}
+    return np.mean(y_true != y_pred)
+
+
+def test_selection_follows_the_users_own_metric_in_its_direction():
+    labels = np.where(y, "yes", "no")
+    for scoring, keeps_signal in (
+        (fewest_right, False),
+        (Metric(fewest_right, higher_is_better=False), True),
+    ):
+        model = RSM(LDA(), 5, max_features=3, candidates=10, scoring=scoring, random_state=0)
+        assert {0 in own for own in model.fit(X, labels).subspaces_} == {keeps_signal}
+
+
+@pytest.mark.parametrize(
+    "scoring", ["balanced_accuracy", "mcc", "f1", "roc_auc", "log_loss", "brier"]
+)
+def test_by_any_metric_informative_members_get_the_most_weight(scoring):
+    model = RSM(LDA(), 30, max_features=2, vote_weights="cv", scoring=scoring, random_state=0)
+    useful = np.array([0 in own for own in model.fit(X, y).subspaces_])
+    assert model.member_weights_[useful].min() > 1.5 * model.member_weights_[~useful].max()
+
+
+def test_an_svm_is_chosen_and_scored_out_of_bag_by_its_decision_values():
+    settings = {"max_features": 3, "candidates": 5, "max_samples": 0.5, "oob_score": True}
+    model = RSM(SVC(), 6, scoring="roc_auc", random_state=0, **settings).fit(X, y)
+    assert all(0 in own for own in model.subspaces_)
+    known = ~np.isnan(model.oob_decision_function_[:, 1])
+    assert model.oob_score_ > 0.02 + roc_auc_score(y[known], model.oob_decision_function_[known, 1])
+
+
+@pytest.mark.parametrize(
+    ("scoring", "message"),
+    [
+        ("log_loss", "needs probabilities"),
+        ("rmse", "does not score classification"),
+        ("neg_log_loss", "Did you mean 'log_loss'"),
+        (make_scorer(roc_auc_score), "not a scorer"),
+    ],
+)
+def test_a_metric_that_cannot_choose_is_refused(scoring, message):
+    with pytest.raises(ValueError, match=message):
+        RSM(SVC(), 2, candidates=2, scoring=scoring).fit(X, y)

@@ -1,13 +1,21 @@
 import numpy as np
+import pandas as pd
 import pytest
+from commands import CASES
+from pyod.models.knn import KNN
+from pyod.models.lof import LOF
 from scipy.spatial.distance import cdist
+from sklearn.base import clone
 from sklearn.covariance import EmpiricalCovariance
 from sklearn.ensemble import IsolationForest
 from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import LocalOutlierFactor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import OneClassSVM
 
 from rsm_bench import GaussianDetector, KNNDetector, RandomSubspaceDetector
+from rsm_bench.data import DataSettings, load_datasets
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(200, 10))
@@ -57,3 +65,43 @@ def test_the_simple_detectors_measure_the_distances_they_name():
     np.testing.assert_allclose(
         KNNDetector(3).fit(X).score_samples(NEW), -np.sort(cdist(NEW, X))[:, 2]
     )
+
+
+def breast_w():
+    [dataset], _ = load_datasets(DataSettings(data="breast-w"))
+    table, is_outlier = dataset.X.fillna(1).to_numpy(), dataset.y == 1
+    return table[::2][~is_outlier[::2]], table[1::2], is_outlier[1::2]
+
+
+def counts():
+    table = pd.read_csv(CASES / "counts_outliers.csv")
+    is_outlier = (table.pop("label") != "normal").to_numpy()
+    return table.to_numpy()[::2], table.to_numpy()[1::2], is_outlier[1::2]
+
+
+@pytest.mark.parametrize("learner", [None, LocalOutlierFactor(p=1), LOF()], ids=repr)
+@pytest.mark.parametrize("problem", [breast_w, counts])
+def test_equal_rows_in_subspaces_do_not_spoil_the_local_outlier_factor(problem, learner):
+    train, new, is_outlier = problem()
+    one = roc_auc_score(is_outlier, -LocalOutlierFactor(novelty=True).fit(train).score_samples(new))
+    model = RandomSubspaceDetector(learner, 30, random_state=0).fit(train)
+    assert roc_auc_score(is_outlier, -model.score_samples(new)) > max(one - 0.05, 0.8)
+    assert np.abs(model.member_scores(new, raw=True)).max() < 1e4
+
+
+def test_a_crowd_of_equal_rows_counts_as_one_neighbourhood_of_them():
+    crowded, thin = (np.vstack([X, np.zeros((copies, 10))]) for copies in (100, 20))
+    model = RandomSubspaceDetector(n_estimators=1, max_features=1.0).fit(crowded)
+    expected = LocalOutlierFactor(novelty=True).fit(thin).score_samples(NEW)
+    np.testing.assert_allclose(model.member_scores(NEW, raw=True)[0], expected)
+    plain = clone(model).set_params(keep_copies=True).fit(crowded).member_scores(NEW, raw=True)
+    np.testing.assert_allclose(
+        plain[0], LocalOutlierFactor(novelty=True).fit(crowded).score_samples(NEW), rtol=1e-5
+    )
+    assert model.offset_ == pytest.approx(np.quantile(model.score_samples(crowded), 0.1))
+
+
+@pytest.mark.parametrize("learner", [KNN(), make_pipeline(StandardScaler(), KNN())], ids=repr)
+def test_a_pyod_detector_points_the_right_way(learner):
+    model = RandomSubspaceDetector(learner, 5, random_state=0).fit(X)
+    assert roc_auc_score(IS_OUTLIER, -model.score_samples(NEW)) > 0.95

@@ -139,3 +139,20 @@ def test_tall_members_keep_their_trees_and_find_scikit_learns_neighbours():
     ours, theirs = both_engines(RandomSubspaceRegressor, KNeighborsRegressor(3), X, y)
     for new in rng.normal(size=(1, 8)), rng.normal(size=(50, 8)):
         np.testing.assert_allclose(ours.predict(new), theirs.predict(new), atol=1e-12)
+
+
+@pytest.mark.parametrize("size", [1e6, 1e9, 1e15])
+@pytest.mark.parametrize("multiple", [1, 3])
+def test_ridge_takes_a_large_column_that_occurs_twice(size, multiple):
+    X, y, new = table("plain")
+    target = y + X[:, 0]
+
+    def enlarged(rows):
+        return np.column_stack([rows[:, 0] * size, rows[:, 0] * size * multiple, rows[:, 1:]])
+
+    model = RandomSubspaceRegressor(Ridge(), 1, max_features=1.0).fit(enlarged(X), target)
+    # The penalty on so large a column is nil, as it is on one of size 1e4.
+    once = np.append(1e4, np.ones(11))
+    expected = Ridge().fit(X * once, target).predict(new * once)
+    assert model.engine_ == "ridge"
+    np.testing.assert_allclose(model.predict(enlarged(new)), expected, atol=1e-5)

@@ -27,7 +27,8 @@ def test_finds_the_nearest_rows_with_ties_to_the_earliest(kind, n_rows, d, k):
     index, members = Index(train), Members.of([subspace])
 
     [found] = index.nearest(Queries(new), members, 0, [k], with_distances=True)
-    np.testing.assert_allclose(found.distances, np.sort(distances, axis=1)[:, :k], rtol=1e-12)
+    measured = found.distances / index.unit**2
+    np.testing.assert_allclose(measured, np.sort(distances, axis=1)[:, :k], rtol=1e-12)
     [unordered] = index.nearest(Queries(new), members, 0, [k], with_distances=False)
     np.testing.assert_array_equal(np.sort(unordered.neighbours), np.sort(found.neighbours))
     if kind in ("smooth", "ties", "binary"):  # elsewhere distances can differ by the last bit alone
@@ -44,3 +45,15 @@ def test_members_that_are_searched_together_find_what_they_find_alone(kind, repl
     for member, found in enumerate(index.nearest(queries, members, 0, [3] * 7, True)):
         [alone] = index.nearest(queries, members, member, [3], True)
         np.testing.assert_array_equal(found, alone)
+
+
+@pytest.mark.parametrize("n_rows", [60, 3000])
+def test_far_outliers_are_ranked_by_their_true_distances(n_rows):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_rows + 200, 3))
+    is_far = rng.random(X.shape) < 0.03
+    X[is_far] *= 10.0 ** rng.integers(16, 100, is_far.sum())
+    train, new = X[:n_rows], X[n_rows:]
+    [found] = Index(train).nearest(Queries(new), Members.of([np.arange(3)]), 0, [4], True)
+    expected = np.sort(cdist(new, train, "sqeuclidean"), axis=1)[:, :4]
+    np.testing.assert_allclose(found.distances, expected, rtol=1e-12)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.stats import rankdata
 from sklearn.tree import (
     DecisionTreeClassifier,
     DecisionTreeRegressor,
@@ -62,16 +63,17 @@ def test_every_split_is_as_good_as_scikit_learns(criterion, n_classes, weighted,
     settings = {"criterion": criterion, "min_samples_leaf": min_leaf}
     [(nodes, _)] = grown(kind(**settings), X, y, weights if weighted else None).trees
 
+    ranks = rankdata(X, "dense", axis=0)  # scikit-learn's float32 would merge close values
     pending = [(0, np.arange(len(X)))]
     while pending:
         index, rows = pending.pop()
         node = nodes[index]
-        stump = kind(max_depth=1, **settings).fit(X[rows], y[rows], weights[rows])
+        stump = kind(max_depth=1, **settings).fit(ranks[rows], y[rows], weights[rows])
         if node["left"] == index:
             assert stump.tree_.node_count == 1 or len(set(y[rows])) == 1
             continue
-        ours = X[rows, node["column"]].astype(np.float32) <= node["threshold"]
-        theirs = stump.apply(X[rows]) == 1
+        ours = X[rows, node["column"]] <= node["threshold"]
+        theirs = stump.apply(ranks[rows]) == 1
         costs = [
             sum(impurity(y[part], weights[part], criterion) for part in (rows[left], rows[~left]))
             for left in (ours, theirs)

@@ -9,8 +9,9 @@ from sklearn.preprocessing import StandardScaler
 
 from rsm_bench import RandomSubspaceClassifier
 from rsm_bench.sweep.compose import configs
-from rsm_bench.sweep.compute import Fold, Table
+from rsm_bench.sweep.compute import Fold
 from rsm_bench.sweep.run import prepare
+from rsm_bench.sweep.table import Table
 
 
 def first_unit(line):
@@ -19,22 +20,24 @@ def first_unit(line):
 
 
 def predictions(unit, cells=None, **changes):
-    fold = Fold(replace(Table.of(unit.dataset), **changes), unit.split, 0, unit.dataset.classes)
-    return fold.compute(unit.procedure, cells or unit.cells, True).predictions
+    fold = Fold(replace(Table.of(unit.dataset), **changes), unit.split, 0, unit.scoring)
+    outcome = fold.compute(unit.procedure, cells or unit.cells, True)
+    return {cell: predicted.outputs.T for cell, predicted in outcome.predictions.items()}
 
 
 CHOICES = [
-    "method=weighted_votes",
-    "method=weighted_features",
-    "method=attribute_bagging",
-    "method=rsm ratio=tuned",
+    "method=weighted_votes voting=[soft,hard]",
+    "method=weighted_features voting=[soft,hard]",
+    "method=attribute_bagging voting=[soft,hard]",
+    "method=rsm ratio=tuned voting=[soft,hard]",
+    "method=attribute_bagging ratio=tuned metric=roc_auc",
     "method=rase params.rase.candidates=10 params.rase.iterations=1",
 ]
 
 
 @pytest.mark.parametrize("choice", CHOICES)
 def test_neither_test_labels_nor_other_test_rows_reach_a_prediction(choice):
-    unit = first_unit(f"data=sonar learner=knn L=[3,9] voting=[soft,hard] {choice}")
+    unit = first_unit(f"data=sonar learner=knn L=[3,9] {choice}")
     table, test = Table.of(unit.dataset), unit.split.test
     y, values = table.y.copy(), table.values.copy()
     y[test] = 1 - y[test]
@@ -46,7 +49,7 @@ def test_neither_test_labels_nor_other_test_rows_reach_a_prediction(choice):
 
 @pytest.mark.parametrize("choice", ["method=rsm", "method=bagging", *CHOICES])
 def test_a_cell_does_not_depend_on_the_others_in_its_unit(choice):
-    unit = first_unit(f"data=vote learner=lda L=[2,7,20] voting=[soft,hard] {choice}")
+    unit = first_unit(f"data=vote learner=lda L=[2,7,20] {choice}")
     for cell, predicted in predictions(unit).items():
         np.testing.assert_array_equal(predictions(unit, [cell])[cell], predicted)
 
@@ -81,7 +84,7 @@ def test_the_second_score_is_the_estimators_on_those_rows(second):
     ).fit(X[split.train], y[split.train])
     rows = split.validation if second == "validation" else split.train
     expected = model.oob_score_ if second == "out_of_bag" else model.score(X[rows], y[rows])
-    fold = Fold(Table.of(unit.dataset), split, 0, unit.dataset.classes)
+    fold = Fold(Table.of(unit.dataset), split, 0, unit.scoring)
     measures = fold.compute(unit.procedure, unit.cells, False).measures[9, "hard"]
     assert measures["second_score"] == pytest.approx(expected)
     assert measures["accuracy"] == pytest.approx(model.score(X[split.test], y[split.test]))

@@ -148,7 +148,7 @@ def test_openml_tasks_and_suites_run_and_are_then_served_from_the_cache(here, mo
         source = f"data=[task:103,suite:7] openml.server={server.url}"
         call(f"fetch {source}")
         n_requests = len(server.requests)
-        call(f"run {source} L=3 ratio=half {QUIET} out=o")
+        call(f"run {source} L=3 ratio=half report=false tracking.enabled=false out=o")
         assert len(server.requests) == n_requests > 0
         assert set(scores("o")["task"]) == {"classification", "regression"}
         assert "openml:999" in call(
@@ -161,3 +161,46 @@ def test_a_users_own_files_are_never_overwritten():
     Path("config.yaml").write_text("mine")
     assert "Choose another out" in call(f"run data=wine {QUIET} out=.", code=2)
     assert Path("config.yaml").read_text() == "mine"
+
+
+def test_a_users_project_that_has_a_studies_folder_is_left_alone():
+    mine = [
+        Path("proj", name) for name in ("config.yaml", "scores.csv", "report.html", "studies/a")
+    ]
+    Path("proj/studies").mkdir(parents=True)
+    for path in mine:
+        path.write_text("mine")
+    assert "Choose another out" in call(f"run data=wine {QUIET} out=proj", code=2)
+    assert [path.read_text() for path in mine] == ["mine"] * 4
+
+
+def test_files_added_to_a_results_folder_or_edited_there_are_never_lost():
+    line = f"run data=wine method=single {QUIET} out=o"
+    call(line)
+    mine = [Path("o", name) for name in ("report.html", "predictions.csv", "reproduction.md")]
+    for path in mine:
+        path.write_text("mine")
+    assert "Report:" not in call(f"{line} seed=1")
+    assert "report.html" in call("report o", code=2)
+    assert [path.read_text() for path in mine] == ["mine"] * 3
+    Path("o/config.yaml").write_text("edited")
+    assert "config.yaml" in call(line, code=2)
+    assert Path("o/config.yaml").read_text() == "edited"
+
+
+def test_a_results_folder_of_format_1_takes_a_new_run_and_keeps_the_old_study():
+    sample = Path(__file__).parents[1] / "samples/format-1"
+    shutil.copytree(sample, "o")
+    shutil.copytree(sample, "o/studies/ed0a1f8d8589", ignore=shutil.ignore_patterns("predictions"))
+    call(f"run data=glass method=single {QUIET} out=o")
+    assert set(scores("o")["dataset"]) == {"glass"}
+    assert len(list(read_predictions("o/studies/ed0a1f8d8589"))) == 6
+
+
+def test_two_models_under_one_name_are_not_reported_as_one():
+    for out, data, depth in ("a", "wine", 1), ("b", "glass", 5):
+        Path("mine.yaml").write_text(
+            f"_target_: sklearn.tree.DecisionTreeClassifier\nmax_depth: {depth}"
+        )
+        call(f"run data={data} method=single learner=mine.yaml {QUIET} out={out}")
+    assert "'single/mine' has different learners" in call("report a b", code=2)

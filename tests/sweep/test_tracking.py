@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -80,3 +81,18 @@ def test_the_interface_is_served_on_loopback_at_the_table_of_runs():
         process.send_signal(signal.SIGINT)
         finish(process)
     wait_until(lambda: not answers(port))
+
+
+@pytest.mark.parametrize("relocate", [shutil.move, shutil.copytree])
+def test_the_artifacts_follow_a_folder_that_is_moved_or_copied(relocate):
+    call(SWEEP)
+    [parent] = assert_mirrored("o")
+    relocate("o", "elsewhere")
+    before = {path: path.read_bytes() for path in Path("o").rglob("*") if path.is_file()}
+    call(f"report runs:/{parent} tracking.uri=sqlite:///elsewhere/mlflow.db out=from_mlflow")
+    call("report elsewhere")
+    call("sync elsewhere")
+    assert {path: path.read_bytes() for path in Path("o").rglob("*") if path.is_file()} == before
+    assert Path("o").exists() == (relocate is shutil.copytree)
+    assert Path(f"elsewhere/mlflow-artifacts/{parent}/artifacts/report.html").exists()
+    assert assert_mirrored("elsewhere") == {parent}

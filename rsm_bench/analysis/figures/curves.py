@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
 from rsm_bench.analysis import lineup
+from rsm_bench.analysis.field import field_of
 from rsm_bench.analysis.figures import style
 from rsm_bench.analysis.figures.style import NothingToDraw
 from rsm_bench.analysis.findings import counted
@@ -27,7 +28,7 @@ class _Plot:
 
     def __init__(self, board: Scoreboard, settings: list[Setting]) -> None:
         named = {repr(s): s for s in lineup.well_covered(board, settings)}
-        self.board, self.points = board, lineup.field(board, named).points
+        self.board, self.points = board, field_of(board, named).points
         units = board.by_family(self.points)
         self.means = units.mean()
         # How hard a dataset is shifts all lines alike, so the bands leave that out.

@@ -6,11 +6,10 @@ from itertools import cycle
 import seaborn as sns
 from matplotlib.axes import Axes
 
-from rsm_bench.analysis import lineup
+from rsm_bench.analysis.field import Field, field_of
 from rsm_bench.analysis.figures import style
 from rsm_bench.analysis.figures.style import NothingToDraw
 from rsm_bench.analysis.findings import counted, sample_size
-from rsm_bench.analysis.lineup import Field
 from rsm_bench.analysis.ranks import POSTHOC_TESTS, critical_difference
 from rsm_bench.analysis.scoreboard import Scoreboard
 from rsm_bench.analysis.stats import MIN_DATASETS
@@ -38,7 +37,7 @@ def critical_difference_diagram(
     board: Scoreboard, field: Field | None = None, ax: Axes | None = None
 ) -> Axes:
     """Mean ranks, best on the left. A bar joins only methods of which no two differ."""
-    field = field or lineup.field(board)
+    field = field or field_of(board)
     result, k = field.ranking, len(field.settings)
     if k < 2:
         raise NothingToDraw("A ranking needs two methods: sweep method or learner.")
@@ -80,7 +79,7 @@ def _diagram_title(field: Field) -> str:
 
 def cost(board: Scoreboard, field: Field | None = None, ax: Axes | None = None) -> Axes:
     """Each method's score against its own time. Time shared between methods is not charged."""
-    field = field or lineup.field(board)
+    field = field or field_of(board)
     timed = {name: seconds for name in field.settings if (seconds := field.seconds(name)) > 0}
     if len(timed) < 2:
         raise NothingToDraw("Comparing costs needs two timed methods: sweep method or learner.")

@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
-from sklearn.pipeline import Pipeline
 from sklearn.utils import assert_all_finite, check_array
 from sklearn.utils.multiclass import check_classification_targets
 
 from rsm_bench.errors import UserError
-from rsm_bench.learners.base import Task
+from rsm_bench.metrics import Task
 
 
 def task_of(estimator: Any) -> Task:
@@ -41,11 +40,6 @@ def encode_labels(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         check_classification_targets(y)
     classes, codes = np.unique(y, return_inverse=True)
     return codes, classes
-
-
-def imputes(estimator: Any) -> bool:
-    """Whether a pipeline starts with an imputer of its own, which must then see the holes."""
-    return isinstance(estimator, Pipeline) and "Imputer" in type(estimator[0]).__name__
 
 
 def checked_row_weights(weights: Any, n_rows: int) -> np.ndarray | None:

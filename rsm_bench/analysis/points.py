@@ -1,34 +1,28 @@
 """Put every metric on one scale, points, on which higher is better and datasets can be pooled."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from rsm_bench.results import IN_TARGET_UNITS, LOWER_IS_BETTER
+from rsm_bench.metrics import Metric
 
-_TITLES = {"roc_auc": "ROC AUC", "rmse": "RMSE", "mae": "MAE", "r2": "R²"}
 _FLOOR = 1e-6
 
 
 @dataclass(frozen=True)
-class Metric:
-    """A point is 0.01 of the metric or, for errors with units, of its natural logarithm."""
+class Scale:
+    """A column of scores. A point is 0.01 of it or, if it has a unit, of its natural logarithm."""
 
     name: str
+    title: str
+    lower_is_better: bool = False
+    logarithmic: bool = False
 
-    @property
-    def title(self) -> str:
-        return _TITLES.get(self.name, self.name.replace("_", " "))
-
-    @property
-    def logarithmic(self) -> bool:
-        return self.name in IN_TARGET_UNITS or self.name == "ambiguity"
-
-    @property
-    def lower_is_better(self) -> bool:
-        return self.name in LOWER_IS_BETTER
+    @classmethod
+    def of(cls, metric: Metric) -> Self:
+        return cls(metric.name, metric.title, not metric.higher_is_better, metric.has_unit)
 
     @property
     def unit(self) -> str:
@@ -47,15 +41,15 @@ class Metric:
         return f"{direction} {self.title}. A point is 0.01 of {self.title}."
 
     @property
-    def _scale(self) -> int:
+    def _factor(self) -> int:
         return -100 if self.lower_is_better else 100
 
     def to_points(self, values: pd.Series, datasets: pd.Series) -> pd.Series:
         if not self.logarithmic:
-            return self._scale * values
+            return self._factor * values
         # A perfect fit has no logarithm, so errors stop at a millionth of the dataset's median.
         typical = values.where(values > 0).groupby(datasets).transform("median").fillna(1)
-        return self._scale * np.log(values.clip(lower=_FLOOR * typical))
+        return self._factor * np.log(values.clip(lower=_FLOOR * typical))
 
     def from_points(self, points: Any) -> Any:
-        return np.exp(points / self._scale) if self.logarithmic else points / self._scale
+        return np.exp(points / self._factor) if self.logarithmic else points / self._factor
