@@ -27,6 +27,7 @@ data:
   - {<<: *generated, synthetic: threenorm, name: threenorm}
   - {<<: *generated, synthetic: ringnorm, name: ringnorm}
 cv:
+  groups: false # the published figures take all rows as independent
   holdout: 0.1
   second: out_of_bag
   stratify: false

@@ -23,6 +23,7 @@ data:
   - {source: wbc.parquet, optional: true}
 task: outliers
 cv:
+  groups: false # the published figures take all rows as independent
   holdout: 0.4
   stratify: false
   repeats: 10 # in both sizes, as it takes seconds

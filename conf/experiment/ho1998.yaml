@@ -9,6 +9,7 @@ data:
   - satimage
   - shuttle
 cv:
+  groups: false # the published figures take all rows as independent
   standard: true
   second: training
   repeats: ${sized:2,10}

@@ -21,6 +21,7 @@ data:
   - {source: arcene, optional: true, cv: *few}
   - {source: madelon, optional: true, cv: *few}
 cv:
+  groups: false # the published figures take all rows as independent
   holdout: 0.5
   second: validation
   stratify: false

@@ -6,6 +6,7 @@ metric: accuracy
 data: [{synthetic: correlated_gaussian, name: gaussian, N: 20000, D: 30}]
 train_size: [6, 10, 14, 18, 22, 26, 30, 32, 34, 40, 50, 70, 100, 200]
 cv:
+  groups: false # the published figures take all rows as independent
   holdout: 2000
   repeats: ${sized:10,100}
 

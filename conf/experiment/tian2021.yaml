@@ -18,6 +18,7 @@ data:
   - {<<: *madelon, name: madelon-200-knn, cv: {holdout: 1800, repeats: "${sized:2,5}"}}
   - {<<: *madelon, name: madelon-knn, cv: {repeats: 1}}
 cv:
+  groups: false # the published figures take all rows as independent
   holdout: 1000
   stratify: false
   repeats: ${sized:3,20}

@@ -28,7 +28,14 @@ class Protocol:
     cv: dict[str, Any] = field(default_factory=dict)  # overrides of the top-level `cv`
     official: tuple[OfficialSplit, ...] = ()
     train_rows: int | None = None  # the first rows are the standard training set
+    has_test_file: bool = False  # then that split is the only one
+    groups: np.ndarray | None = None  # for each row; those of one group stay on one side
+    folds: np.ndarray | None = None  # each row's ready-made fold; -1 is never tested
+    times: np.ndarray | None = None  # each row's place among the distinct times
+    role_names: dict[str, str] = field(default_factory=dict)  # the columns that gave those three
     train_size: int | float | None = None
+    label_noise: float = 0
+    test_missing: float = 0
     # One-class variants train on normal rows only and are stratified by the original classes.
     original_classes: np.ndarray | None = None
 
@@ -51,16 +58,38 @@ class Dataset:
     notes: tuple[str, ...] = ()
     target: str = "class"
     positive: int | None = None  # a position in `classes`, if the user named one
-    axes: dict[str, Any] = field(default_factory=dict)  # of a variant: normal, noise, n
+    axes: dict[str, Any] = field(default_factory=dict)  # of a variant, as in its name
     protocol: Protocol = field(default_factory=Protocol, repr=False)
     entry: Entry | None = field(default=None, repr=False)  # loads it again, without a path
     path: Path | None = field(default=None, repr=False)
+    companions: dict[str, Path] = field(default_factory=dict, repr=False)  # files, by their key
+    feature_groups: np.ndarray | None = field(default=None, repr=False)  # a number per attribute
+    always: tuple[int, ...] = ()  # the attributes that every member sees
     position: int = 0  # of the entry of `data` that asked for it
 
     @cached_property
     def nominal(self) -> np.ndarray:
         """For each attribute, whether it is a category."""
         return np.array([isinstance(dtype, pd.CategoricalDtype) for dtype in self.X.dtypes])
+
+    def values(self) -> np.ndarray:
+        """The attributes as floats, with the levels numbered and NaN for whatever is missing."""
+        if not self.nominal.any():
+            return self.X.to_numpy()
+        values = np.empty(self.X.shape, order="F")
+        values[:, ~self.nominal] = self.X.loc[:, ~self.nominal].to_numpy()
+        for place in np.flatnonzero(self.nominal):
+            codes = self.X.iloc[:, place].array.codes
+            values[:, place] = np.where(codes < 0, np.nan, codes)
+        return values
+
+    @cached_property
+    def drawing_digest(self) -> str | None:
+        """A hash of the feature groups and of the attributes that every member sees, if any."""
+        if self.feature_groups is None and not self.always:
+            return None
+        groups = None if self.feature_groups is None else self.feature_groups.tolist()
+        return hashlib.sha256(json.dumps([groups, self.always]).encode()).hexdigest()
 
     @cached_property
     def digest(self) -> str:
@@ -75,11 +104,13 @@ class Dataset:
 
     @cached_property
     def named_digest(self) -> str:
-        """`digest`, with the names of the columns, levels and classes."""
+        """`digest`, with `drawing_digest` and the names of the columns, levels and classes."""
         levels = [
             list(column.array.categories) for _, column in self.X.loc[:, self.nominal].items()
         ]
-        names = json.dumps([self.digest, list(self.X.columns), levels, self.classes])
+        names = json.dumps(
+            [self.digest, self.drawing_digest, list(self.X.columns), levels, self.classes]
+        )
         return hashlib.sha256(names.encode()).hexdigest()
 
     @cached_property

@@ -8,13 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from rsm_bench.data.bundled import read_bundled
+from rsm_bench.data.companions import find_companions, portable_name, with_test_rows
 from rsm_bench.data.dataset import Dataset
+from rsm_bench.data.feature_groups import with_feature_groups
+from rsm_bench.data.leaks import refuse_subject_columns, with_copies_grouped
 from rsm_bench.data.locate import Located, file_checksum, locate
 from rsm_bench.data.names import family_of
 from rsm_bench.data.openml_source import OpenML
 from rsm_bench.data.readers import read_file
-from rsm_bench.data.settings import DataSettings, SyntheticEntry, parse_entries
-from rsm_bench.data.splits import TooFewRows, iterate_splits
+from rsm_bench.data.roles import ROLES, role_columns
+from rsm_bench.data.settings import DataSettings, Entry, Reading, SyntheticEntry, parse_entries
+from rsm_bench.data.splits import READY_MADE, TooFewRows, iterate_splits, scheme_of
 from rsm_bench.data.synthetic import generate, recipe
 from rsm_bench.data.table import Table
 from rsm_bench.data.tidy import tidy
@@ -59,6 +63,8 @@ def portable_entries(settings: DataSettings, datasets: list[Dataset]) -> list[An
         entry = dataset.entry.inheriting(settings, reading=dataset.path is not None)
         if dataset.path and files[dataset.path.name] > 1:
             entry = entry.but(sha256=file_checksum(dataset.path), family=dataset.family)
+        names = {key: portable_name(path, dataset.path) for key, path in dataset.companions.items()}
+        entry = entry.but(**names)
         entries.append(entry.model_dump(mode="json"))
     return entries
 
@@ -67,13 +73,13 @@ class _Loader:
     def __init__(self, settings: DataSettings, optional: bool) -> None:
         self.settings = settings
         self.optional = optional
+        self.folders = [Path(folder).expanduser() for folder in settings.data_dir]
         self.problems: list[Problem] = []
         self.names: dict[str, Located] = {}
         self.fetched: list[Located] = []
 
     def locate_all(self) -> list[Located]:
-        folders = [Path(folder).expanduser() for folder in self.settings.data_dir]
-        for folder in folders:
+        for folder in self.folders:
             if not folder.is_dir():
                 raise UserError(f"data_dir names {folder}, which is not a folder.")
         entries = parse_entries(self.settings.data)
@@ -83,7 +89,7 @@ class _Loader:
         wanted: list[Located] = []
         for position, entry in enumerate(entries):
             try:
-                found = [replace(each, position=position) for each in locate(entry, folders)]
+                found = [replace(each, position=position) for each in locate(entry, self.folders)]
             except UserError as error:
                 if not self.optional:
                     raise
@@ -114,12 +120,28 @@ class _Loader:
             if isinstance(located.entry, SyntheticEntry):
                 table = generate(located.entry, self.settings.seed)
             elif located.path:
-                options = located.entry.inheriting(self.settings, reading=True)
-                table = read_file(located.path, options)
+                table = self._read(located, located.path)
             else:
                 table = read_bundled(located.source)
             return self._datasets(table, located, located.own_name)
         return []
+
+    def _entry(self, located: Located) -> tuple[Entry, dict[str, Path]]:
+        """The entry with the settings that it inherits, and the further files that those name."""
+        entry = located.entry.inheriting(self.settings, reading=located.kind == "file")
+        return entry, find_companions(entry, located.path, self.folders)
+
+    def _read(self, located: Located, path: Path) -> Table:
+        entry, companions = self._entry(located)
+        options = entry.but(labels=str(companions["labels"])) if "labels" in companions else entry
+        table = read_file(path, options)
+        if "test" not in companions:
+            return table
+        try:
+            test = read_file(companions["test"], options)
+        except UserError as error:
+            raise UserError(f"In its test file {companions['test'].name}: {error}") from error
+        return with_test_rows(table, test)
 
     def remote(self, located: Located, openml: OpenML) -> list[Dataset]:
         if located in self.fetched:  # a task may be asked for alone and as part of a suite
@@ -145,16 +167,30 @@ class _Loader:
         return []
 
     def _datasets(self, table: Table, located: Located, own_name: str) -> list[Dataset]:
-        entry = located.entry.inheriting(self.settings, reading=located.kind == "file")
+        entry, companions = self._entry(located)
+        cv = self.settings.cv.model_copy(update=entry.cv)
+        # Like the other settings of a file, a top-level column leaves data that lacks it alone.
+        roles = role_columns(table, cv, located.kind == "file" or bool(entry.cv.keys() & ROLES))
         dataset = replace(
-            tidy(table, entry, located.name),
+            tidy(table, entry, located.name, roles),
             family=entry.family
             or family_of(located.name if self._has_namesake(located) else own_name),
             source=recipe(entry) if isinstance(entry, SyntheticEntry) else entry.source,
             entry=located.entry,
             path=located.path,
+            companions=companions,
             position=located.position,
         )
+        groups: Any = entry.feature_groups
+        if "feature_groups" in companions:
+            groups = read_file(companions["feature_groups"], Reading(header=True))
+        dataset = with_feature_groups(dataset, groups, entry.always)
+        is_ready_made = scheme_of(dataset, self.settings) in READY_MADE
+        dataset = with_copies_grouped(dataset, cv.groups is not False and not is_ready_made)
+        if located.kind == "file" and cv.groups is not False:
+            names = table.unique_labels()
+            kept = {names[table.position(column, "keep")] for column in entry.keep}
+            dataset = refuse_subject_columns(dataset, kept)
         next(iterate_splits(dataset, self.settings))  # refuses a `cv` that the rows cannot meet
         return [each for each in variants(dataset, entry, self.settings.seed) if self._fits(each)]
 

@@ -20,6 +20,8 @@ from pydantic import (
     model_validator,
 )
 
+MOST_FOLDS = 10_000
+
 
 def _listed(value: Any) -> list[Any]:
     if value is None:
@@ -33,6 +35,18 @@ def _count_or_share(value: float) -> int | float:
     raise ValueError(f"{value} is neither a share in (0, 1] nor a whole number of rows")
 
 
+def _fold_count(value: Any) -> Any:
+    if value != "all" and not (type(value) is int and 2 <= value <= MOST_FOLDS):
+        raise ValueError(f"choose a whole number from 2 to {MOST_FOLDS:,}, or all")
+    return value
+
+
+def _not_true(value: Any) -> Any:
+    if value is True:
+        raise ValueError("name the column of subjects")
+    return value
+
+
 def without_credentials(text: str) -> str:
     """`text` without the user names, passwords and API keys of the URLs in it."""
     return re.sub(r"api_key=[^&\s'\"]*", "api_key=***", re.sub(r"(?<=://)[^/\s]*@", "", text))
@@ -43,6 +57,7 @@ OneOrMore = Annotated[list[T], BeforeValidator(_listed)]
 Text = Annotated[str, BeforeValidator(str)]
 Size = Annotated[int | float, AfterValidator(_count_or_share)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
+Share = Annotated[float, Field(ge=0, le=1)]
 Column = int | str
 
 
@@ -51,7 +66,14 @@ class Strict(BaseModel):
 
 
 class CrossValidation(Strict):
-    folds: int = Field(default=5, ge=2, le=10_000, description="Folds of cross-validation.")
+    folds: Annotated[int | Literal["all"], BeforeValidator(_fold_count)] = Field(
+        default=5, description="Folds of cross-validation; all leaves out each row or group."
+    )
+    groups: Annotated[Column | Literal[False] | None, BeforeValidator(_not_true)] = Field(
+        default=None, description="Column of subjects; false treats all rows as independent."
+    )
+    column: Column | None = Field(default=None, description="Column of ready-made folds.")
+    order: Column | None = Field(default=None, description="Column of times, for forward splits.")
     repeats: int = Field(default=1, ge=1, le=1000, description="Repeats, each newly shuffled.")
     holdout: Size | None = Field(
         default=None, description="Test share or test rows of one random split, in place of folds."
@@ -108,6 +130,11 @@ class Reading(Strict):
     encoding: str = Field(default="utf-8", description="Encoding of a text file.")
     skip_rows: NonNegativeInt = Field(default=0, description="Lines to skip above the table.")
     sheet: Text | None = Field(default=None, description="Name of the sheet of a workbook.")
+    transpose: bool = Field(default=False, description="The file has its features in rows.")
+    labels: Text | None = Field(
+        default=None, description="A file with each sample's name, label and other columns."
+    )
+    test: Text | None = Field(default=None, description="A file of test rows.")
 
 
 class Options(Reading):
@@ -128,6 +155,16 @@ class Options(Reading):
     train_size: OneOrMore[Size | None] = Field(
         default=[], description="Axis: rows, or share, of each training fold to train on."
     )
+    label_noise: OneOrMore[Share] = Field(
+        default=[], description="Axis: share of the training labels to change."
+    )
+    test_missing: OneOrMore[Share] = Field(
+        default=[], description="Axis: share of the test cells to blank."
+    )
+    feature_groups: str | list[Column] | dict[Column, Any] | None = Field(
+        default=None, description="Attributes that are drawn together: labels, a mapping or a file."
+    )
+    always: OneOrMore[Column] = Field(default=[], description="Attributes that every member sees.")
 
 
 class BaseEntry(Options):

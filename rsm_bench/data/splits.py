@@ -11,13 +11,17 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from numpy.random import RandomState
 
-from rsm_bench.data.dataset import Dataset, OfficialSplit, counted
+from rsm_bench.data.dataset import Dataset, OfficialSplit, Protocol, counted
 from rsm_bench.data.settings import CrossValidation, DataSettings
 from rsm_bench.errors import UserError
+from rsm_bench.folds import Fold, deal_folds, folds_of, forward_fold, group_strata
 
 MIN_TRAINING_ROWS = 2
-Scheme = Literal["official", "standard", "holdout", "folds"]
+MOST_SPLIT_ROWS = 50_000_000  # over all folds of leave-one-out, each of which lists its rows
+Scheme = Literal["official", "test file", "column", "standard", "holdout", "folds"]
+READY_MADE: tuple[Scheme, ...] = ("official", "test file", "column", "standard")
 
 
 class TooFewRows(UserError):
@@ -32,12 +36,22 @@ class Split:
     test: np.ndarray
     second: str | None = None  # see CrossValidation
     validation: np.ndarray | None = None
+    # These two have an entry for each row of the dataset, and govern the splits inside `train`.
+    groups: np.ndarray | None = None
+    times: np.ndarray | None = None
+    label_noise: float = 0
+    test_missing: float = 0
 
     @cached_property
     def digest(self) -> str:
         digest = hashlib.sha256(f"{self.repeat} {self.fold} {len(self.train)}".encode())
         digest.update(np.concatenate([self.train, self.test]).astype("<i8").data)
         digest.update((self.second or "").encode())
+        for name, values in ("groups", self.groups), ("times", self.times):
+            if values is not None:
+                digest.update(name.encode() + values[self.train].astype("<i8").tobytes())
+        if self.label_noise or self.test_missing:
+            digest.update(f"{self.label_noise} {self.test_missing}".encode())
         return digest.hexdigest()
 
 
@@ -46,99 +60,183 @@ def make_splits(dataset: Dataset, settings: DataSettings) -> list[Split]:
     return list(iterate_splits(dataset, settings))
 
 
+def cv_of(dataset: Dataset, settings: DataSettings) -> CrossValidation:
+    return settings.cv.model_copy(update=dataset.protocol.cv)
+
+
 def scheme_of(dataset: Dataset, settings: DataSettings) -> Scheme:
     """What decides the dataset's splits."""
-    cv = settings.cv.model_copy(update=dataset.protocol.cv)
-    if dataset.protocol.official:
+    cv, protocol = cv_of(dataset, settings), dataset.protocol
+    if protocol.official:
         return "official"
-    if cv.standard and dataset.protocol.train_rows:
+    if protocol.has_test_file:
+        return "test file"
+    if protocol.folds is not None:
+        return "column"
+    if cv.standard and protocol.train_rows:
         return "standard"
     return "folds" if cv.holdout is None else "holdout"
 
 
 def describe_splits(dataset: Dataset, settings: DataSettings, splits: list[Split]) -> str:
-    """Such as "5 stratified folds, 2 repeats"."""
-    cv = settings.cv.model_copy(update=dataset.protocol.cv)
+    """Such as "5 stratified folds, with the 30 groups of 'subject' kept whole, 2 repeats"."""
+    cv, protocol, names = cv_of(dataset, settings), dataset.protocol, dataset.protocol.role_names
     n_repeats = len({split.repeat for split in splits})
     n_folds = len(splits) // n_repeats
     kind = "stratified" if cv.stratify and dataset.task != "regression" else "random"
+    if cv.folds == "all" and cv.holdout is None:
+        kind = "leave-one-out"
+    if protocol.times is not None:
+        kind = "forward"
     sizes = f"{len(splits[0].train):,} training and {len(splits[0].test):,} test rows"
-    scheme = {
-        "official": f"the task's own {counted(n_folds, 'fold')}",
-        "standard": f"the standard split, with {sizes}",
-        "holdout": f"a {kind} holdout, with {sizes}",
-        "folds": f"{n_folds} {kind} folds",
-    }[scheme_of(dataset, settings)]
-    return scheme + (f", {n_repeats} repeats" if n_repeats > 1 else "")
+    parts = [
+        {
+            "official": f"the task's own {counted(n_folds, 'fold')}",
+            "test file": f"the test file, with {sizes}",
+            "column": f"the {counted(n_folds, 'fold')} of {names.get('column')!r}",
+            "standard": f"the standard split, with {sizes}",
+            "holdout": f"a {kind} holdout, with {sizes}",
+            "folds": f"{n_folds:,} {kind} folds",
+        }[scheme_of(dataset, settings)]
+    ]
+    if "order" in names:
+        parts.append(f"in the order of {names['order']!r}")
+    if "groups" in names and protocol.groups is not None:
+        n_groups = len(np.unique(protocol.groups))
+        parts.append(f"with the {n_groups:,} groups of {names['groups']!r} kept whole")
+    return ", ".join([*parts, *([f"{n_repeats} repeats"] if n_repeats > 1 else [])])
 
 
 def iterate_splits(dataset: Dataset, settings: DataSettings) -> Iterator[Split]:
-    protocol = dataset.protocol
-    cv = settings.cv.model_copy(update=protocol.cv)
+    protocol, cv = dataset.protocol, cv_of(dataset, settings)
     if protocol.original_classes is not None:
         strata = protocol.original_classes
     elif dataset.task == "regression":
         strata = np.zeros(len(dataset.y), dtype=np.int64)
     else:
         strata = dataset.y
-    for repeat, fold, train, test in protocol.official or _own(dataset, strata, cv, settings):
+    if cv.second == "out_of_bag" and not (protocol.groups is None and protocol.times is None):
+        raise UserError(
+            "cv.second=out_of_bag would score rows by members that saw their group, their copies "
+            "or their future. Use cv.second=validation or, for independent rows, cv.groups=false."
+        )
+    for repeat, fold, train, test in protocol.official or _own(dataset, strata, settings):
         if protocol.original_classes is not None:
             train = train[dataset.y[train] == 0]
         if protocol.train_size is not None:
-            random = np.random.RandomState([settings.seed, repeat, fold])
+            random = RandomState([settings.seed, repeat, fold])
             train = _subsample(train, strata[train], protocol.train_size, random)
         if len(train) < MIN_TRAINING_ROWS:
-            raise TooFewRows(f"A training fold would hold fewer than {MIN_TRAINING_ROWS} rows.")
+            cause = (
+                " Too few groups end before the test rows." if protocol.times is not None else ""
+            )
+            raise TooFewRows(
+                f"A training fold would hold fewer than {MIN_TRAINING_ROWS} rows.{cause}"
+            )
         validation = None
-        if cv.second == "validation":  # half of the held-out rows
-            order = np.random.RandomState([settings.seed, repeat, fold, 1]).permutation(test)
-            validation, test = np.sort(order[: len(test) // 2]), np.sort(order[len(test) // 2 :])
-        yield Split(repeat, fold, train, test, cv.second, validation)
+        if cv.second == "validation":
+            validation, test = _halves(
+                test, protocol, RandomState([settings.seed, repeat, fold, 1])
+            )
+        yield Split(
+            repeat, fold, train, test, cv.second, validation, protocol.groups, protocol.times,
+            protocol.label_noise, protocol.test_missing,
+        )  # fmt: skip
 
 
-def _own(
-    dataset: Dataset, strata: np.ndarray, cv: CrossValidation, settings: DataSettings
-) -> Iterator[OfficialSplit]:
-    rows = np.arange(len(strata))
-    train_rows, seed, scheme = (
-        dataset.protocol.train_rows,
-        settings.seed,
-        scheme_of(dataset, settings),
-    )
+def _own(dataset: Dataset, strata: np.ndarray, settings: DataSettings) -> Iterator[OfficialSplit]:
+    protocol, cv, scheme = dataset.protocol, cv_of(dataset, settings), scheme_of(dataset, settings)
+    strata = strata if cv.stratify else np.zeros_like(strata)
     for repeat in range(cv.repeats):
-        if scheme == "standard":
-            yield repeat, 0, rows[:train_rows], rows[train_rows:]
+        if scheme in READY_MADE:
+            folds = _ready_made(protocol, len(strata), scheme)
         elif scheme == "holdout":
-            yield repeat, 0, *_holdout(strata, cv, np.random.RandomState(seed + repeat))
+            folds = [_holdout(strata, protocol, cv, RandomState(settings.seed + repeat))]
         else:
-            folds = _deal_folds(strata, cv, np.random.RandomState([seed, repeat]))
-            for fold in range(cv.folds):
-                yield repeat, fold, rows[folds != fold], rows[folds == fold]
+            folds = _folds(strata, protocol, cv, RandomState([settings.seed, repeat]), repeat > 0)
+        yield from ((repeat, fold, train, test) for fold, (train, test) in enumerate(folds))
 
 
-def _deal_folds(
-    strata: np.ndarray, cv: CrossValidation, random: np.random.RandomState
-) -> np.ndarray:
-    """Each row's fold. Dealing the rows out class by class spreads even the rarest class."""
-    if cv.folds > len(strata):
-        raise UserError(f"{len(strata)} rows are too few for cv.folds={cv.folds}. Lower it.")
-    order = random.permutation(len(strata))
-    if cv.stratify:
-        order = order[np.argsort(strata[order], kind="stable")]
-    folds = np.empty_like(order)
-    folds[order] = np.arange(len(order)) % cv.folds
+def _ready_made(protocol: Protocol, n_rows: int, scheme: Scheme) -> list[Fold]:
+    """The folds that came with the data, if they keep its groups whole and its times in order."""
+    rows, names = np.arange(n_rows), protocol.role_names
+    folds = [(rows[: protocol.train_rows], rows[protocol.train_rows :])]
+    if protocol.folds is not None:
+        if scheme == "test file":
+            raise UserError("test= and cv.column each decide the split. Leave one out.")
+        _check_size(protocol.folds.max() + 1, n_rows)
+        folds = folds_of(protocol.folds)
+    groups, times = protocol.groups, protocol.times
+    for train, test in folds:
+        if groups is not None and (shared := np.intersect1d(groups[train], groups[test])).size:
+            raise UserError(
+                f"The given split has {counted(len(shared), 'group')} of {names['groups']!r} "
+                "on both sides. Correct it, or let cv.groups make the folds."
+            )
+        if times is not None and times[train].max() >= times[test].min():
+            raise UserError(
+                f"The given split tests on rows that {names['order']!r} does not put after all "
+                "training rows. Correct it, or let cv.order make the folds."
+            )
     return folds
 
 
+def _folds(
+    strata: np.ndarray,
+    protocol: Protocol,
+    cv: CrossValidation,
+    random: RandomState,
+    is_repeat: bool,
+) -> list[Fold]:
+    groups, times = protocol.groups, protocol.times
+    units, noun = np.arange(len(strata)), "rows"
+    if times is not None:
+        units, noun = times, "distinct times"
+    elif groups is not None:
+        units, noun = groups, "groups"
+    n_units = len(np.unique(units))
+    most = n_units - (times is not None)  # the first time only trains
+    n_folds = most if cv.folds == "all" else cv.folds
+    if not 2 <= n_folds <= most:
+        advice = "Lower it." if most > 1 else "Check the column."
+        if noun == "groups" and "groups" not in protocol.role_names:
+            noun, advice = "distinct rows", "Lower it, or let copies part with cv.groups=false."
+        raise UserError(f"{n_units} {noun} are too few for cv.folds={cv.folds}. {advice}")
+    _check_size(n_folds, len(strata))
+    if cv.folds == "all" and times is None:
+        return folds_of(units)
+    folds = deal_folds(strata, n_folds, random, groups=groups, times=times, is_repeat=is_repeat)
+    if cv.folds == "all":  # the earliest times may have too little before them
+        return [fold for fold in folds if len(fold[0]) >= MIN_TRAINING_ROWS] or folds
+    return folds
+
+
+def _check_size(n_folds: int, n_rows: int) -> None:
+    if n_folds > 100 and n_folds * n_rows > MOST_SPLIT_ROWS:
+        raise UserError(
+            f"{n_folds:,} folds of {n_rows:,} rows are past the limit of {MOST_SPLIT_ROWS:,} for "
+            "their product. Use fewer folds, such as cv.folds=10."
+        )
+
+
 def _holdout(
-    strata: np.ndarray, cv: CrossValidation, random: np.random.RandomState
-) -> tuple[np.ndarray, np.ndarray]:
+    strata: np.ndarray, protocol: Protocol, cv: CrossValidation, random: RandomState
+) -> Fold:
     assert cv.holdout is not None
+    groups, times = protocol.groups, protocol.times
     tested = math.ceil(cv.holdout * len(strata)) if cv.holdout < 1 else int(cv.holdout)
     if len(strata) - tested < MIN_TRAINING_ROWS:
         raise UserError(
             f"cv.holdout={cv.holdout} leaves too few of {len(strata)} rows to train on. Lower it."
         )
+    if times is not None:
+        return forward_fold(times, np.sort(times)[-tested], times.max(), groups)
+    if groups is not None:
+        groups = np.unique(groups, return_inverse=True)[1]
+        last_first = _proportional_order(group_strata(strata, groups), random)[::-1]
+        n_groups = 1 + np.abs(np.cumsum(np.bincount(groups)[last_first]) - tested).argmin()
+        is_test = np.isin(groups, last_first[:n_groups])
+        return np.flatnonzero(~is_test), np.flatnonzero(is_test)
     if not cv.stratify:
         order = random.permutation(len(strata))  # as scikit-learn's train_test_split
         return order[tested:], order[:tested]
@@ -146,8 +244,27 @@ def _holdout(
     return np.sort(order[:-tested]), np.sort(order[-tested:])
 
 
+def _halves(held_out: np.ndarray, protocol: Protocol, random: RandomState) -> Fold:
+    """Validation rows, and test rows that come later and are of other groups."""
+    if protocol.times is not None:
+        times, groups = protocol.times[held_out], protocol.groups
+        groups = None if groups is None else groups[held_out]
+        first, second = forward_fold(times, np.sort(times)[len(times) // 2], times.max(), groups)
+        halves = held_out[first], held_out[second]
+    else:
+        units = held_out if protocol.groups is None else protocol.groups[held_out]
+        order = random.permutation(units if protocol.groups is None else np.unique(units))
+        is_first = np.isin(units, order[: len(order) // 2])
+        halves = np.sort(held_out[is_first]), np.sort(held_out[~is_first])
+    if not len(halves[0]):
+        raise UserError(
+            "A test fold is too small to halve for cv.second=validation. Use fewer folds."
+        )
+    return halves
+
+
 def _subsample(
-    train: np.ndarray, strata: np.ndarray, size: int | float, random: np.random.RandomState
+    train: np.ndarray, strata: np.ndarray, size: int | float, random: RandomState
 ) -> np.ndarray:
     count = round(size * len(train)) if size < 1 else int(size)
     if count > len(train):
@@ -155,7 +272,7 @@ def _subsample(
     return np.sort(train[_proportional_order(strata, random)[:count]])
 
 
-def _proportional_order(strata: np.ndarray, random: np.random.RandomState) -> np.ndarray:
+def _proportional_order(strata: np.ndarray, random: RandomState) -> np.ndarray:
     """A random order that opens with one row of each class and keeps every prefix stratified."""
     shuffled = random.permutation(len(strata))
     counts = np.bincount(strata)

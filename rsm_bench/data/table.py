@@ -18,11 +18,14 @@ class Table:
     notes: list[str] = field(default_factory=list)
     untyped: bool = False  # every cell is text, which may spell a number
     semicolons: bool = False  # hints at a locale in which 1.234 is a thousand and more
+    absent_is_zero: bool = False  # sparse: another file of this data may list further columns
     # What the source itself declares:
     target: str | None = None
     task: Task | None = None
     ignored: dict[str, str] = field(default_factory=dict)  # column name -> reason
     train_rows: int | None = None
+    has_test_file: bool = False  # the rows after `train_rows` come from one
+    groups: str | None = None  # the column of subjects
     official: tuple[OfficialSplit, ...] = ()
 
     @classmethod

@@ -11,26 +11,36 @@ from rsm_bench.data.columns import Values
 from rsm_bench.data.dataset import Dataset, OfficialSplit, Protocol, abridged, counted
 from rsm_bench.data.labels import class_codes, interpret
 from rsm_bench.data.limits import check_shape
+from rsm_bench.data.roles import with_roles
 from rsm_bench.data.settings import Entry
 from rsm_bench.data.table import Table
 from rsm_bench.errors import UserError
 
 
-def tidy(table: Table, entry: Entry, name: str) -> Dataset:
-    """Everything that is left out or changed on the way is named in the dataset's notes."""
+def tidy(table: Table, entry: Entry, name: str, roles: dict[str, int]) -> Dataset:
+    """Everything that is left out or changed on the way is named in the dataset's notes.
+
+    `roles` gives the positions of the columns that decide the split.
+    """
     if not table.columns or len(table.columns[0]) == 0:
         raise UserError("There are no rows of data.")
     check_shape(len(table.columns[0]), len(table.columns))
     names = table.unique_labels()
     dropped = _excluded(table, entry)
-    target = _target(table, entry, dropped)
-    used = [i for i in range(len(names)) if i == target or i not in dropped]
+    aside = {*roles.values(), *(i for i, name in enumerate(table.names) if name == table.groups)}
+    target = _target(table, entry, dropped.keys() | aside)
+    if target in aside:
+        raise UserError(f"{names[target]!r} cannot be the target and decide the split too.")
+    used = [i for i in range(len(names)) if i == target or not (i in dropped or i in aside)]
     columns, notes = _typed(table, used, target, entry)
     notes = [*table.notes, *notes]
     labels = columns.pop(target)
 
     kept = {table.position(column, "keep") for column in entry.keep}
-    dropped |= _identifiers(table, {i: each for i, each in columns.items() if i not in kept})
+    n_own_rows = table.train_rows if table.has_test_file else None  # a test file numbers anew
+    dropped |= _identifiers(
+        table, {i: each[:n_own_rows] for i, each in columns.items() if i not in kept}
+    )
     suspects = [
         names[i]
         for i in sorted(columns.keys() - dropped.keys() - kept)
@@ -62,7 +72,7 @@ def tidy(table: Table, entry: Entry, name: str) -> Dataset:
         target=names[target],
         positive=positive,
         notes=(*notes, *label_notes),
-        protocol=_protocol(table, entry, rows),
+        protocol=with_roles(_protocol(table, entry, rows), table, roles, rows),
     )
 
 
@@ -71,7 +81,7 @@ def _excluded(table: Table, entry: Entry) -> dict[int, str]:
     return excluded | {table.position(column, "drop"): "as asked" for column in entry.drop}
 
 
-def _target(table: Table, entry: Entry, excluded: dict[int, str]) -> int:
+def _target(table: Table, entry: Entry, excluded: set[int]) -> int:
     target = table.target if entry.target is None else entry.target
     if target is not None:
         return table.position(target, "target")
@@ -166,6 +176,13 @@ def _protocol(table: Table, entry: Entry, rows: np.ndarray) -> Protocol:
     boundary = entry.train_rows or table.train_rows or 0
     train_rows = int(rows[:boundary].sum())
     divides = 0 < train_rows < rows.sum()
+    if table.has_test_file and (entry.train_rows or not divides):
+        raise UserError("test= needs labelled rows in both files, and takes no train_rows.")
     if entry.train_rows and not divides:
         raise UserError(f"train_rows={boundary} leaves no rows on one side of the split.")
-    return Protocol(cv=entry.cv, official=official, train_rows=train_rows if divides else None)
+    return Protocol(
+        cv=entry.cv,
+        official=official,
+        train_rows=train_rows if divides else None,
+        has_test_file=table.has_test_file,
+    )

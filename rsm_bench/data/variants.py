@@ -1,4 +1,4 @@
-"""Datasets derived from another: one normal class, added noise, a smaller training set."""
+"""Datasets derived from another: one normal class, added noise, fewer rows, damage."""
 
 from dataclasses import replace
 from typing import Any
@@ -10,6 +10,7 @@ from rsm_bench.data.dataset import Dataset
 from rsm_bench.data.labels import DETECTION_CLASSES, class_codes
 from rsm_bench.data.limits import check_shape
 from rsm_bench.data.settings import Options
+from rsm_bench.errors import UserError
 
 NOISE_STREAM = 2**31  # no repeat or fold has this number, so noise is independent of the splits
 
@@ -24,6 +25,9 @@ def variants(dataset: Dataset, options: Options, seed: int) -> list[Dataset]:
     found = [_with_noise(each, count, seed) for each in found for count in counts]
     sizes = dict.fromkeys(None if size == 1 else size for size in options.train_size or [None])
     found = [_with_train_size(each, size) for each in found for size in sizes]
+    for axis in "label_noise", "test_missing":
+        shares = dict.fromkeys(getattr(options, axis) or [0])
+        found = [_with_damage(each, axis, share) for each in found for share in shares]
     return [replace(each, name=dataset.name + _suffix(each.axes)) for each in found]
 
 
@@ -51,7 +55,10 @@ def _with_noise(dataset: Dataset, count: int, seed: int) -> Dataset:
     values = np.random.RandomState([seed, NOISE_STREAM]).standard_normal((count, rows)).round(6)
     names = [f"noise ({attributes + i})" for i in range(count)]
     X = pd.concat([dataset.X, pd.DataFrame(values.T, columns=names, copy=False)], axis=1)
-    return replace(dataset, X=X, axes=dataset.axes | {"noise": count})
+    groups = dataset.feature_groups
+    if groups is not None:  # each new feature stands alone
+        groups = np.append(groups, groups.max() + 1 + np.arange(count))
+    return replace(dataset, X=X, feature_groups=groups, axes=dataset.axes | {"noise": count})
 
 
 def _with_train_size(dataset: Dataset, size: int | float | None) -> Dataset:
@@ -59,3 +66,17 @@ def _with_train_size(dataset: Dataset, size: int | float | None) -> Dataset:
         return dataset
     protocol = replace(dataset.protocol, train_size=size)
     return replace(dataset, protocol=protocol, axes=dataset.axes | {"n": size})
+
+
+def _with_damage(dataset: Dataset, axis: str, share: float) -> Dataset:
+    """The damage itself is done in each fold, to its training labels or its test cells."""
+    if share == 0:
+        return dataset
+    if axis == "label_noise" and dataset.task == "detection":
+        raise UserError(
+            "label_noise changes training labels, and detection has none. Leave it out."
+        )
+    damage: Any = {axis: share}
+    return replace(
+        dataset, protocol=replace(dataset.protocol, **damage), axes=dataset.axes | damage
+    )

@@ -174,7 +174,17 @@ class Config(Study):
         return self
 
 
-AXES = {*Grid.model_fields, "data", "data_dir", "noise", "train_size", "normal_class", "metrics"}
+AXES = {
+    *Grid.model_fields,
+    "data",
+    "data_dir",
+    "noise",
+    "train_size",
+    "normal_class",
+    "metrics",
+    "label_noise",
+    "test_missing",
+}
 Model = TypeVar("Model", bound=Strict)
 
 

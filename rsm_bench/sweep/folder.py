@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 from filelock import FileLock, Timeout
 
-from rsm_bench.data import Problem, portable_entries
+from rsm_bench.data import Problem, companions, portable_entries
 from rsm_bench.files import write_atomically
 from rsm_bench.inventory import check_free, our_files, write_files
 from rsm_bench.results import top_folder
@@ -56,6 +56,8 @@ def saved_config(config: Config, expander: Expander, plans: list[DatasetPlan]) -
     """The study as YAML that stands alone: with its definitions, and without paths or secrets."""
     values = config.model_dump(mode="json", include=set(Study.model_fields) - {"data_dir"})
     values["data"] = portable_entries(config, [plan.dataset for plan in plans])
+    for key in companions.KEYS:  # each entry has its own by now, without the path
+        values[key] = None
     for grid in [values, *values["also"]]:
         for axis in {"learner", "method"} & grid.keys():
             names = grid[axis] if isinstance(grid[axis], list) else [grid[axis]]
@@ -117,7 +119,10 @@ def publish_latest(study: Path, folder: Path) -> None:
 def remember_locations(folder: Path, expander: Expander, plans: list[DatasetPlan]) -> None:
     """Note, outside the saved config, where this machine has the study's files and code."""
     known = locations(folder)
-    data = [plan.dataset.path.resolve().parent for plan in plans if plan.dataset.path]
+    files = [
+        path for plan in plans for path in (plan.dataset.path, *plan.dataset.companions.values())
+    ]
+    data = [path.resolve().parent for path in files if path]
     for key, paths in ("data_dir", data), ("conf_dir", expander.definitions.code_folders):
         known[key] = list(dict.fromkeys([*map(str, paths), *known.get(key, [])]))
     write_atomically(folder / _LOCATIONS, json.dumps(known))

@@ -5,6 +5,7 @@ from typing import Any
 
 from rsm_bench.data import Dataset, Problem
 from rsm_bench.data.readers import settings_read_by
+from rsm_bench.data.roles import ROLES
 from rsm_bench.data.settings import Reading
 from rsm_bench.data.splits import Scheme, scheme_of
 from rsm_bench.errors import UserError
@@ -17,17 +18,22 @@ Unused = Iterator[tuple[str, str]]  # a key, and why nothing uses it
 
 _CV_KEYS: dict[Scheme, set[str]] = {
     "official": {"second"},
+    "test file": {"second", "repeats"},
+    "column": {"second", "repeats"},
     "standard": {"second", "repeats", "standard"},
     "holdout": {"second", "repeats", "holdout", "stratify"},
     "folds": {"second", "repeats", "folds", "stratify"},
 }
 _SCHEME_CAUSES = {
     "official": "OpenML tasks bring their own folds (openml:ID takes yours)",
+    "test file": "test= decides the split",
+    "column": "cv.column decides the split",
     "standard": "cv.standard decides the split",
     "holdout": "cv.holdout decides the split",
     "folds": "cv.folds decides the split",
 }
 _FOR_ANY_TABLE = {"target", "drop", "keep", "nominal", "missing"}
+_FOR_ANY_FILE = _FOR_ANY_TABLE | {"test"}
 
 
 def refuse_unused(
@@ -64,7 +70,7 @@ def _of_the_run(config: Config) -> Unused:
 
 def _of_the_data(config: Config, datasets: list[Dataset]) -> Unused:
     files = [dataset.path for dataset in datasets if dataset.path]
-    read = set().union(*(_FOR_ANY_TABLE | settings_read_by(path) for path in files))
+    read = set().union(*(_FOR_ANY_FILE | settings_read_by(path) for path in files))
     for key in Reading.model_fields.keys() - read:
         if files:
             yield key, "no file of this run has a format that takes it"
@@ -91,17 +97,23 @@ def _of_the_splits(config: Config, datasets: list[Dataset], owner: str) -> Unuse
     if cv.standard and not schemes & {"standard", "official"}:
         yield (
             f"{owner}.standard",
-            "the data has no standard split; {source:...,train_rows:N} gives one",
+            "no standard split applies; {source:...,train_rows:N} gives one",
         )
-    if cv.stratify and all(dataset.task == "regression" for dataset in datasets):
-        yield f"{owner}.stratify", "regression is never stratified"
+    if cv.stratify and all(
+        d.task == "regression" or d.protocol.times is not None for d in datasets
+    ):
+        yield f"{owner}.stratify", "neither regression nor a split in time is stratified"
+    for role in ROLES:
+        is_named = getattr(cv, role) is not None and getattr(cv, role) is not False
+        if is_named and not any(role in dataset.protocol.role_names for dataset in datasets):
+            yield f"{owner}.{role}", "no dataset has that column, or it brings its own folds"
 
 
 def _of_an_entry(config: Config, entry: dict[str, Any], datasets: list[Dataset]) -> Unused:
     name, files = datasets[0].name, [dataset.path for dataset in datasets if dataset.path]
     unused = dict(_of_the_splits(config, datasets, "entry"))
     causes = {f"cv.{key}": unused.get(f"entry.{key}") for key in entry.get("cv", {})}
-    read = _FOR_ANY_TABLE.union(*map(settings_read_by, files))
+    read = (_FOR_ANY_FILE if files else _FOR_ANY_TABLE).union(*map(settings_read_by, files))
     causes |= dict.fromkeys(
         entry.keys() & Reading.model_fields.keys() - read, "its format has none"
     )

@@ -27,8 +27,9 @@ def verify(folder: Path, sample: int | None, settings: dict[str, Any]) -> bool:
     for key in known.keys() & settings.keys():
         given = settings.pop(key)
         known[key] = [*(given if isinstance(given, list) else [given]), *known[key]]
-    # A config without a metric is of format 1, which chose by accuracy whatever the classes.
-    saved = {"metric": "accuracy"} | yaml.safe_load(results.config)
+    saved = yaml.safe_load(results.config)
+    if "metric" not in saved:  # format 1 always chose by accuracy, and took all rows as independent
+        saved |= {"metric": "accuracy", "cv": saved["cv"] | {"groups": False}}
     config = validated(Config, saved | known | settings)
     config.openml.offline = True  # what is at hand; `fetch` gets more
     sweep = prepare(config, optional_data=True)

@@ -1,0 +1,59 @@
+"""Find rows that occur more than once, and tell copies from rows that merely coincide."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_CELLS_AT_ONCE = 2**20
+_FEWEST_KINDS = 20  # among fewer, any column tells the rows apart
+
+
+class Repeats(NamedTuple):
+    groups: np.ndarray | None  # a number that copies share; None if there are no copies
+    n_copies: int  # rows that copy an earlier one
+    n_coinciding: int  # other rows that equal an earlier one
+
+
+def find_repeats(X: np.ndarray) -> Repeats:
+    """A repeated row is a copy if it is too detailed to recur by chance."""
+    kinds, _ = pd.factorize(_row_hashes(X))
+    _, firsts, sizes = np.unique(kinds, return_index=True, return_counts=True)
+    if len(firsts) == len(X):
+        return Repeats(None, 0, 0)
+    is_copied = (sizes > 1) & _is_detailed(X[firsts])
+    n_copies = int((sizes[is_copied] - 1).sum())
+    groups = np.where(is_copied[kinds], firsts[kinds], np.arange(len(X))) if n_copies else None
+    return Repeats(groups, n_copies, len(X) - len(firsts) - n_copies)
+
+
+def _is_detailed(distinct: np.ndarray) -> np.ndarray:
+    """For each of some distinct rows, whether chance would hardly give it again."""
+    n_rows, n_columns = distinct.shape
+    surprise, n_values = np.zeros(n_rows), np.empty(n_columns)
+    for place in range(n_columns):
+        codes, values = pd.factorize(distinct[:, place], use_na_sentinel=False)
+        surprise += np.log(n_rows / np.bincount(codes))[codes]
+        n_values[place] = len(values)
+    # Among n rows, chance repeats one of surprise 2 log n. Columns that depend on each other make
+    # a row seem more surprising than it is, so twice that is asked for.
+    is_surprising = surprise > 4 * np.log(n_rows) + 3
+    # That is too strict for a few fine measurements. There, half of the columns suffice to tell
+    # the row from all others, and so does the other half.
+    by_detail = np.argsort(-n_values, kind="stable")
+    halves = (pd.Series(_row_hashes(distinct[:, by_detail[start::2]])) for start in (0, 1))
+    is_told_twice = np.all([~half.duplicated(keep=False) for half in halves], axis=0)
+    return is_surprising | (is_told_twice & (n_rows >= _FEWEST_KINDS))
+
+
+def _row_hashes(X: np.ndarray) -> np.ndarray:
+    multipliers = np.random.RandomState(0).randint(2**63, size=X.shape[1], dtype=np.uint64) * 2 + 1
+    hashes, step = np.empty(len(X), np.uint64), _CELLS_AT_ONCE // (X.shape[1] + 1) + 1
+    for start in range(0, len(X), step):
+        block = X[start : start + step]
+        # Zero and NaN each have several bit patterns.
+        bits = np.where(np.isnan(block), np.nan, block + 0.0).view(np.uint64)
+        bits = (bits ^ bits >> np.uint64(32)) * _MIXER
+        hashes[start : start + step] = ((bits ^ bits >> np.uint64(29)) * multipliers).sum(axis=1)
+    return hashes
