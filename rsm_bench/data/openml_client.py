@@ -21,7 +21,7 @@ from openml.exceptions import (
     OpenMLServerException,
 )
 
-from rsm_bench.data.arff_files import parse_arff
+from rsm_bench.data.files.arff import parse_arff
 from rsm_bench.data.limits import check_file_size
 from rsm_bench.data.openml_cache import Record, write_record
 from rsm_bench.data.settings import without_credentials

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from rsm_bench.data import columns as kinds
-from rsm_bench.data.cells import parse_columns
 from rsm_bench.data.columns import Values
 from rsm_bench.data.dataset import Dataset, OfficialSplit, Protocol, abridged, counted
+from rsm_bench.data.files.cells import parse_columns
 from rsm_bench.data.labels import class_codes, interpret
 from rsm_bench.data.limits import check_shape
 from rsm_bench.data.roles import with_roles

@@ -7,9 +7,9 @@ from xml.etree.ElementTree import ParseError
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from rsm_bench.data.arff_files import parse_arff
-from rsm_bench.data.delimited import parse_delimited
-from rsm_bench.data.grid import HEAD_ROWS, table_from_grid, title_notes, title_rows
+from rsm_bench.data.files.arff import parse_arff
+from rsm_bench.data.files.delimited import parse_delimited
+from rsm_bench.data.files.grid import HEAD_ROWS, table_from_grid, title_notes, title_rows
 from rsm_bench.data.limits import check_file_size, check_shape
 from rsm_bench.data.settings import Reading
 from rsm_bench.data.table import Table

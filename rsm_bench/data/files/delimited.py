@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from rsm_bench.data.dataset import counted
-from rsm_bench.data.grid import HEAD_ROWS, table_from_grid, title_notes, title_rows
+from rsm_bench.data.files.grid import HEAD_ROWS, table_from_grid, title_notes, title_rows
 from rsm_bench.data.limits import check_shape
 from rsm_bench.data.settings import Reading
 from rsm_bench.data.table import Table

@@ -8,9 +8,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rsm_bench.data.cells import MISSING_NUMBER, NUMBER_LIKE, SAMPLE_CELLS, matches
 from rsm_bench.data.columns import ALWAYS_MISSING
 from rsm_bench.data.dataset import abridged, counted
+from rsm_bench.data.files.cells import MISSING_NUMBER, NUMBER_LIKE, SAMPLE_CELLS, matches
 from rsm_bench.data.settings import Reading
 from rsm_bench.data.table import Table
 from rsm_bench.errors import UserError
