@@ -34,7 +34,7 @@ data:
   - {source: mfeat-fourier, task: classification, optional: true}
   - {source: mfeat-pixel, task: classification, optional: true}
   - {source: segment, task: classification, optional: true}
-  - {source: vowel.parquet, task: classification, optional: true}
+  - {source: vowel.parquet, fallback: vowel.mat, task: classification, optional: true}
   - {source: madelon, task: classification, optional: true}
   - {source: waveform-5000, openml: 60, task: classification, optional: true}
   - {source: colon, task: classification, optional: true}

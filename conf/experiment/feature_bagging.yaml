@@ -4,23 +4,23 @@ name: feature_bagging
 analysis: feature_bagging
 metric: roc_auc
 data:
-  - {source: arrhythmia.parquet, optional: true}
-  - {source: cardio.parquet, optional: true}
-  - {source: glass.parquet, optional: true}
-  - {source: ionosphere.parquet, optional: true}
-  - {source: letter.parquet, optional: true}
-  - {source: lympho.parquet, optional: true}
-  - {source: mnist.parquet, optional: true}
-  - {source: musk.parquet, optional: true}
-  - {source: optdigits.parquet, optional: true}
-  - {source: pendigits.parquet, optional: true}
-  - {source: pima.parquet, optional: true}
-  - {source: satellite.parquet, optional: true}
-  - {source: satimage-2.parquet, optional: true}
-  - {source: shuttle.parquet, optional: true}
-  - {source: vertebral.parquet, optional: true}
-  - {source: vowels.parquet, optional: true}
-  - {source: wbc.parquet, optional: true}
+  - {source: arrhythmia.parquet, fallback: arrhythmia.mat, optional: true}
+  - {source: cardio.parquet, fallback: cardio.mat, optional: true}
+  - {source: glass.parquet, fallback: glass.mat, optional: true}
+  - {source: ionosphere.parquet, fallback: ionosphere.mat, optional: true}
+  - {source: letter.parquet, fallback: letter.mat, optional: true}
+  - {source: lympho.parquet, fallback: lympho.mat, optional: true}
+  - {source: mnist.parquet, fallback: mnist.mat, optional: true}
+  - {source: musk.parquet, fallback: musk.mat, optional: true}
+  - {source: optdigits.parquet, fallback: optdigits.mat, optional: true}
+  - {source: pendigits.parquet, fallback: pendigits.mat, optional: true}
+  - {source: pima.parquet, fallback: pima.mat, optional: true}
+  - {source: satellite.parquet, fallback: satellite.mat, optional: true}
+  - {source: satimage-2.parquet, fallback: satimage-2.mat, optional: true}
+  - {source: shuttle.parquet, fallback: shuttle.mat, optional: true}
+  - {source: vertebral.parquet, fallback: vertebral.mat, optional: true}
+  - {source: vowels.parquet, fallback: vowels.mat, optional: true}
+  - {source: wbc.parquet, fallback: wbc.mat, optional: true}
 task: outliers
 cv:
   groups: false # the published figures take all rows as independent

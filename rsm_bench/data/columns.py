@@ -18,7 +18,6 @@ ALWAYS_MISSING = ("", "?")
 FEW_VALUES = 20  # so many different numbers may still be the codes of classes
 NEARLY_EVERY_ROW = 0.9
 SAVED_INDEX = re.compile(r"(Unnamed: \d+(\.\d+)?)?")
-IDENTIFIER_NAME = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z]I[Dd]")
 
 
 def from_arrow(column: pa.ChunkedArray, name: str) -> Values:
@@ -98,15 +97,6 @@ def identifies_rows(values: Values, *, saved_index: bool) -> str | None:
         return None
     in_order = np.abs(np.diff(numbers)).max() == 1
     return "it numbers the rows" if in_order or len(numbers) >= 10 else None
-
-
-def resembles_identifier(values: Values, name: str) -> bool:
-    """Whole numbers that rise from row to row, or that seldom recur and are called an id."""
-    if isinstance(values, pd.Categorical) or len(values) < 10 or not _whole(values[:10]):
-        return False
-    if IDENTIFIER_NAME.fullmatch(name):
-        return len(np.unique(values)) > len(values) / 2
-    return bool((values[1:] > values[:-1]).all())
 
 
 def _whole(numbers: np.ndarray) -> bool:

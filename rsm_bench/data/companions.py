@@ -44,8 +44,9 @@ def portable_name(companion: Path, main: Path | None) -> str:
 
 def with_test_rows(train: Table, test: Table) -> Table:
     """One table of both, so that their columns get the same types and levels."""
-    if train.absent_is_zero:  # a sparse file ends at its last column that is not all zero
-        names = max(train.names, test.names, key=len)
+    # A sparse file ends at its last column that is not all zero.
+    if train.absent_is_zero and test.absent_is_zero:
+        names = _sparse_names(train, test)
         train, test = _padded(train, names), _padded(test, names)
     if any(train.names) and any(test.names) and train.names != test.names:
         if strangers := sorted(set(train.names) ^ set(test.names)):
@@ -61,12 +62,12 @@ def with_test_rows(train: Table, test: Table) -> Table:
         )
     untyped, columns = train.untyped or test.untyped, []
     for first, second in zip(train.columns, test.columns, strict=True):
-        if untyped or first.type != second.type:
+        if first.type != second.type:
             is_numeric = all(_holds_numbers(part) for part in (first, second)) and not untyped
             kind = pa.float64() if is_numeric else pa.string()
             first, second = first.cast(kind, safe=False), second.cast(kind, safe=False)
         column = pa.chunked_array([*first.chunks, *second.chunks], first.type)
-        columns.append(column.fill_null("") if untyped else column)
+        columns.append(column.fill_null("") if untyped and column.type == pa.string() else column)
     notes = [
         *train.notes,
         *(f"test file: {note}" for note in test.notes if note not in train.notes),
@@ -79,6 +80,13 @@ def with_test_rows(train: Table, test: Table) -> Table:
 
 def _holds_numbers(column: pa.ChunkedArray) -> bool:
     return pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+
+
+def _sparse_names(train: Table, test: Table) -> list[str]:
+    """The numbered columns of both in their order, between the metadata and the label."""
+    metadata, label = train.names[: len(train.metadata)], train.names[-1]
+    numbered = {name for each in (train, test) for name in each.names[len(each.metadata) : -1]}
+    return [*metadata, *sorted(numbered, key=lambda name: (len(name), name)), label]
 
 
 def _padded(table: Table, names: list[str]) -> Table:

@@ -65,6 +65,8 @@ class Dataset:
     companions: dict[str, Path] = field(default_factory=dict, repr=False)  # files, by their key
     feature_groups: np.ndarray | None = field(default=None, repr=False)  # a number per attribute
     always: tuple[int, ...] = ()  # the attributes that every member sees
+    # Columns of a labels file that are no attributes, until the guard against leaks has seen them.
+    metadata: pd.DataFrame | None = field(default=None, repr=False)
     position: int = 0  # of the entry of `data` that asked for it
 
     @cached_property

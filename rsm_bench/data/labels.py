@@ -22,12 +22,17 @@ class Labels(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def interpret(values: Values, name: str, options: Options, declared: Task | None) -> Labels:
-    """The labels of a column without missing values. `declared` is the source's own task."""
+def interpret(
+    values: Values, name: str, options: Options, declared: Task | None, declares_types: bool = False
+) -> Labels:
+    """The labels of a column without missing values. `declared` is the source's own task.
+
+    If the source `declares_types`, numbers that are not evidently classes are a quantity.
+    """
     notes: tuple[str, ...] = ()
     task: str | None = declared if options.task == "auto" else options.task
     if task is None and isinstance(values, np.ndarray):
-        task, other = _evident_task(values, name)
+        task, other = _evident_task(values, name, declares_types)
         notes = (f"numeric target read as {task} (otherwise set task={other})",) if other else ()
     if task == "regression":
         return Labels(_quantity(values, name), (), "regression", notes)
@@ -52,7 +57,7 @@ def class_codes(classes: tuple[str, ...], wanted: list[str]) -> list[int]:
     return list(dict.fromkeys(codes))
 
 
-def _evident_task(numbers: np.ndarray, name: str) -> tuple[Task, Task | None]:
+def _evident_task(numbers: np.ndarray, name: str, declares_types: bool) -> tuple[Task, Task | None]:
     """The task, and the other one if a user might have meant that."""
     distinct = np.unique(numbers)
     if len(distinct) <= 2:
@@ -61,7 +66,7 @@ def _evident_task(numbers: np.ndarray, name: str) -> tuple[Task, Task | None]:
     few = len(distinct) <= min(FEW_VALUES, len(numbers) / ROWS_PER_CLASS)
     if whole and few and np.ptp(distinct) <= FEW_VALUES:
         return "classification", "regression"
-    if not whole and not few:
+    if declares_types or (not whole and not few):
         return "regression", "classification"
     raise UserError(
         f"The target {name!r} holds {len(distinct)} different numbers from {distinct[0]:g} to "

@@ -15,7 +15,7 @@ _LARGEST_SHARE = 0.3  # of the rows, for any one subject
 _LEAST_RECURRING = 0.2  # of the rows
 _LEAST_AGREEMENT = 0.9  # on a scale from 0, chance, to 1
 _EVIDENCE = 8  # in nats, beyond what trying many columns explains
-_SUBJECT = re.compile(
+SUBJECT_NAME = re.compile(
     r"(?i)(.*[ _.-])?(subject|patient|participant|person|speaker|writer|donor|animal|user)"
     r"s?([ _.-]?(id|no|nr|number|code|name))?|(.*[ _.-])?id"
 )
@@ -48,16 +48,27 @@ def _joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def refuse_subject_columns(dataset: Dataset, kept: set[str]) -> Dataset:
-    """Stop at an attribute whose many recurring values fix the label, and span the splits."""
+    """Stop at a column whose many recurring values fix the label, and span the splits."""
+    notes = _subject_notes(dataset, kept, trusts_names=False)
+    if dataset.metadata is not None:
+        # Where a labels file says "subject", even a small study needs no further evidence.
+        notes += _subject_notes(replace(dataset, X=dataset.metadata), kept, trusts_names=True)
+    return replace(dataset, notes=(*dataset.notes, *notes), metadata=None)
+
+
+def _subject_notes(dataset: Dataset, kept: set[str], *, trusts_names: bool) -> list[str]:
+    """Notes on the attributes that may name subjects. Raises at one that evidently does."""
     values, sides, suspects = dataset.values(), _sides(dataset), []
     candidates = np.flatnonzero(np.all((values == values.round()) | np.isnan(values), axis=0))
     for place in candidates:
         name, column = str(dataset.X.columns[place]), values[:, place]
-        codes = _recurring(column)
+        is_named = bool(SUBJECT_NAME.fullmatch(name))
+        is_trusted = trusts_names and is_named
+        codes = _recurring(column, is_trusted)
         if codes is None or name in kept or (spanning := _across_sides(codes, sides)) is None:
             continue
-        is_named = bool(_SUBJECT.fullmatch(name))
-        if _fixes_label(spanning, dataset, len(candidates)) and (
+        evidence = 0 if is_trusted else np.log(len(candidates)) + _EVIDENCE
+        if _fixes_label(spanning, dataset, evidence) and (
             is_named or dataset.nominal[place] or not _is_a_measurement(codes, dataset)
         ):
             raise UserError(
@@ -68,17 +79,20 @@ def refuse_subject_columns(dataset: Dataset, kept: set[str]) -> Dataset:
             )
         if is_named:
             suspects.append(f"if {name!r} names subjects, set cv.groups={name}")
-    return replace(dataset, notes=(*dataset.notes, *suspects))
+    return suspects
 
 
-def _recurring(column: np.ndarray) -> np.ndarray | None:
+def _recurring(column: np.ndarray, few_suffice: bool) -> np.ndarray | None:
     """Numbers for the values that recur, in rising order, and -1 for others; None if few recur."""
     codes, values = pd.factorize(column, sort=True)
     sizes = np.bincount(codes[codes >= 0], minlength=len(values))
     recurs = sizes > 1
-    if recurs.sum() < _FEWEST_VALUES or sizes[recurs].sum() < _LEAST_RECURRING * len(column):
-        return None
-    if sizes.max() > _LARGEST_SHARE * len(column):
+    are_many = (
+        recurs.sum() >= _FEWEST_VALUES
+        and sizes[recurs].sum() >= _LEAST_RECURRING * len(column)
+        and sizes.max() <= _LARGEST_SHARE * len(column)
+    )
+    if not (recurs.any() if few_suffice else are_many):
         return None
     return np.append(np.where(recurs, np.cumsum(recurs) - 1, -1), -1)[codes]
 
@@ -120,7 +134,7 @@ def _label_means(codes: np.ndarray, dataset: Dataset) -> tuple[np.ndarray, np.nd
     return sizes, counts.reshape(-1, n_classes) / sizes[:, None], float(len(y))
 
 
-def _fixes_label(codes: np.ndarray, dataset: Dataset, n_tried: int) -> bool:
+def _fixes_label(codes: np.ndarray, dataset: Dataset, evidence: float) -> bool:
     sizes, means, squares = _label_means(codes, dataset)
     n_rows, n_values = sizes.sum(), len(sizes)
     overall = sizes @ means / n_rows
@@ -129,7 +143,7 @@ def _fixes_label(codes: np.ndarray, dataset: Dataset, n_tried: int) -> bool:
     # Each row after a value's first gets its label for free. That saving is the evidence.
     shares = overall[overall > 0]
     entropy = 1.0 if dataset.task == "regression" else -shares @ np.log(shares)
-    is_beyond_chance = (n_rows - n_values) * entropy > np.log(n_tried) + _EVIDENCE
+    is_beyond_chance = (n_rows - n_values) * entropy > evidence
     return bool(total > 0 and within <= (1 - _LEAST_AGREEMENT) * total and is_beyond_chance)
 
 

@@ -7,12 +7,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from rsm_bench.data.files.formats import FORMAT_NAMES, dataset_name, holds_a_table
+from rsm_bench.data.files.parquet import parts_of
 from rsm_bench.data.names import BUNDLED, named_set, set_names
 from rsm_bench.data.settings import Entry, SourceEntry, SyntheticEntry, parse_entries
 from rsm_bench.data.synthetic import default_name
 from rsm_bench.errors import UserError, unknown
 
-TABLE_SUFFIXES = (".parquet", ".pq", ".csv", ".tsv", ".arff", ".xlsx")
+# Among files of one name these win, since the others are often what they were made from.
+PREFERRED_SUFFIXES = (".parquet", ".pq", ".csv", ".tsv", ".arff", ".xlsx")
 OPENML = re.compile(r"(openml|task|suite):(.*)")
 FIXED_BY_TASK = ("target", "cv", "train_rows", "first_rows", "classes")
 
@@ -33,7 +36,7 @@ class Located:
 
     @property
     def own_name(self) -> str:
-        return self.path.stem if self.path else self.source
+        return dataset_name(self.path) if self.path else self.source
 
     @property
     def name(self) -> str:
@@ -64,6 +67,11 @@ def refuse_one_name(entry: SourceEntry) -> None:
 
 
 def file_checksum(path: Path) -> str:
+    if path.is_dir():
+        parts = [
+            f"{part.relative_to(path).as_posix()} {file_checksum(part)}" for part in parts_of(path)
+        ]
+        return hashlib.sha256("\n".join(parts).encode()).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -83,15 +91,17 @@ def _check_openml(entry: SourceEntry, kind: str, number: str) -> None:
 
 def _on_disk(entry: SourceEntry, folders: list[Path]) -> Iterator[Located]:
     path = _in_folders(entry, folders) or Path(entry.source).expanduser()
-    if path.is_dir():
+    if entry.fallback and not path.exists():
+        path = _in_folders(entry.but(source=entry.fallback), folders) or path
+    if _is_one_table(path):
+        yield _file(entry, path.resolve() if path.name in ("", "..") else path)
+    elif path.is_dir():
         refuse_one_name(entry)
         if not (files := _tables_in(path)):
-            raise UserError(f"The folder {path} holds no {', '.join(TABLE_SUFFIXES)} file.")
+            raise UserError(f"The folder {path} holds no {FORMAT_NAMES} file.")
         yield from (_file(entry, file) for file in files)
-    elif path.is_file():
-        yield _file(entry, path)
     elif entry.openml:
-        name = entry.name or (path.stem if path.suffix.lower() in TABLE_SUFFIXES else path.name)
+        name = entry.name or (path.stem if path.suffix.lower() in PREFERRED_SUFFIXES else path.name)
         yield Located("openml", _settled(entry, source=f"openml:{entry.openml}", name=name))
     else:
         yield Located("absent", entry.but(source=path.name), absence=_absence(entry, folders))
@@ -104,29 +114,31 @@ def _file(entry: SourceEntry, path: Path) -> Located:
 
 def _settled(entry: SourceEntry, **changes: object) -> SourceEntry:
     """The entry without the keys that only served to find its data."""
-    searching = ("prefer_folder", "openml", "sha256")
+    searching = ("prefer_folder", "openml", "fallback", "sha256")
     given = {key: value for key, value in entry.given().items() if key not in searching}
     return SourceEntry.model_validate(given | changes)
 
 
+def _is_one_table(path: Path) -> bool:
+    return path.is_file() or (path.is_dir() and bool(parts_of(path)))
+
+
 def _tables_in(folder: Path) -> list[Path]:
-    return sorted(
-        path
-        for path in folder.iterdir()
-        if path.suffix.lower() in TABLE_SUFFIXES
-        and path.is_file()
-        and not path.name.startswith((".", "~$"))  # hidden files and Excel's locks
-    )
+    return sorted(filter(holds_a_table, folder.iterdir()))
 
 
 def _in_folders(entry: SourceEntry, folders: list[Path]) -> Path | None:
     if Path(entry.source).name != entry.source:
         return None
-    found = [folder / entry.source for folder in folders if (folder / entry.source).is_file()] or [
-        path for folder in folders for path in _tables_in(folder) if path.stem == entry.source
+    found = [path for folder in folders if _is_one_table(path := folder / entry.source)] or [
+        path
+        for folder in folders
+        for path in sorted(folder.iterdir())
+        if dataset_name(path) == entry.source and holds_a_table(path)
     ]
     if entry.sha256:
         found = [path for path in found if file_checksum(path) == entry.sha256]
+    found = [path for path in found if path.suffix.lower() in PREFERRED_SUFFIXES] or found
     if len(found) > 1 and len({file_checksum(path) for path in found}) > 1:
         raise UserError(
             f"{entry.source!r} could be {' or '.join(map(str, found))}. "
@@ -141,7 +153,7 @@ def _absence(entry: SourceEntry, folders: list[Path]) -> str:
         return f"There is no file or folder {source}. Check the path."
     if entry.optional or Path(source).suffix:
         return f"{source} was not found. Give the folder that holds it as data_dir=FOLDER."
-    local = [path.stem for folder in folders for path in _tables_in(folder)]
+    local = [dataset_name(path) for folder in folders for path in _tables_in(folder)]
     return (
         f"{unknown('dataset', source, [*set_names(), *BUNDLED, *local])} "
         "Or give openml:ID, task:ID, suite:ID, a file, a folder, or data_dir=FOLDER."

@@ -57,7 +57,13 @@ class OpenML:
         ignored |= dict.fromkeys(facts["row_id"], "row id on OpenML")
         if default and default not in columns.column_names:
             ignored |= dict.fromkeys(map(str.strip, default.split(",")), "another target")
-        table = Table(columns.column_names, columns.columns, target=default, ignored=ignored)
+        table = Table(
+            columns.column_names,
+            columns.columns,
+            target=default,
+            ignored=ignored,
+            declares_types=True,
+        )
         return facts["name"], table
 
     def task(self, number: int) -> tuple[str, Table]:

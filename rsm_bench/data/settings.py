@@ -209,6 +209,7 @@ class BaseEntry(Options):
 class SourceEntry(BaseEntry):
     source: Text = Field(min_length=1)
     openml: int | None = Field(default=None, ge=1)
+    fallback: Text | None = None  # a file of data_dir to take if the source is not there
     prefer_folder: bool = False
     sha256: Text | None = None  # tells apart files of the same name
 

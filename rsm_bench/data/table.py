@@ -16,12 +16,17 @@ class Table:
     names: list[str]
     columns: list[pa.ChunkedArray]
     notes: list[str] = field(default_factory=list)
-    untyped: bool = False  # every cell is text, which may spell a number
+    untyped: bool = False  # text may spell numbers, except in columns of type large_string
     semicolons: bool = False  # hints at a locale in which 1.234 is a thousand and more
     absent_is_zero: bool = False  # sparse: another file of this data may list further columns
+    is_users_file: bool = False  # no one has vetted it, so doubtful columns are asked about
+    metadata: set[int] = field(default_factory=set)  # columns that are features only on request
+    sheet_columns: range = range(0)  # those from a labels file, one of which is the label
+    target_doubt: str | None = None  # why the last column cannot be taken for the label
     # What the source itself declares:
     target: str | None = None
     task: Task | None = None
+    declares_types: bool = False  # a label that holds classes would not be numeric
     ignored: dict[str, str] = field(default_factory=dict)  # column name -> reason
     train_rows: int | None = None
     has_test_file: bool = False  # the rows after `train_rows` come from one

@@ -1,19 +1,23 @@
 """From a source's table to a Dataset: choose the label, the attributes and the rows."""
 
 from collections import defaultdict
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from rsm_bench.data import columns as kinds
 from rsm_bench.data.columns import Values
 from rsm_bench.data.dataset import Dataset, OfficialSplit, Protocol, abridged, counted
 from rsm_bench.data.files.cells import parse_columns
+from rsm_bench.data.files.identifiers import numeric_ids
 from rsm_bench.data.labels import class_codes, interpret
 from rsm_bench.data.limits import check_shape
 from rsm_bench.data.roles import with_roles
 from rsm_bench.data.settings import Entry
 from rsm_bench.data.table import Table
+from rsm_bench.data.target import target_position
 from rsm_bench.errors import UserError
 
 
@@ -28,9 +32,12 @@ def tidy(table: Table, entry: Entry, name: str, roles: dict[str, int]) -> Datase
     names = table.unique_labels()
     dropped = _excluded(table, entry)
     aside = {*roles.values(), *(i for i, name in enumerate(table.names) if name == table.groups)}
-    target = _target(table, entry, dropped.keys() | aside)
+    requested = _requested(table, entry)
+    target = target_position(table, entry, dropped.keys() | aside, requested)
     if target in aside:
         raise UserError(f"{names[target]!r} cannot be the target and decide the split too.")
+    unrequested = sorted(table.metadata - requested - dropped.keys() - aside - {target})
+    dropped |= dict.fromkeys(unrequested, "no feature unless keep= or always= names it")
     used = [i for i in range(len(names)) if i == target or not (i in dropped or i in aside)]
     columns, notes = _typed(table, used, target, entry)
     notes = [*table.notes, *notes]
@@ -38,17 +45,10 @@ def tidy(table: Table, entry: Entry, name: str, roles: dict[str, int]) -> Datase
 
     kept = {table.position(column, "keep") for column in entry.keep}
     n_own_rows = table.train_rows if table.has_test_file else None  # a test file numbers anew
-    dropped |= _identifiers(
-        table, {i: each[:n_own_rows] for i, each in columns.items() if i not in kept}
-    )
-    suspects = [
-        names[i]
-        for i in sorted(columns.keys() - dropped.keys() - kept)
-        if kinds.resembles_identifier(columns[i], names[i])
-    ]
-    notes += _drop_notes({names[i]: why for i, why in dropped.items() if i != target})
-    if suspects:
-        notes.append(f"kept {abridged(suspects)}, which may identify rows (see drop=)")
+    doubted = {i: each[:n_own_rows] for i, each in columns.items() if i not in kept}
+    identifiers, id_notes = _identifiers(table, doubted)
+    dropped |= identifiers
+    notes += _drop_notes({names[i]: why for i, why in dropped.items() if i != target}) + id_notes
 
     rows = _chosen_rows(labels, names[target], entry, notes)
     attributes = {names[i]: each for i, each in columns.items() if i not in dropped}
@@ -59,7 +59,9 @@ def tidy(table: Table, entry: Entry, name: str, roles: dict[str, int]) -> Datase
             + "Check delimiter=, drop= and keep=."
         )
     declared = table.task if entry.target is None else None
-    y, classes, task, label_notes = interpret(labels[rows], names[target], entry, declared)
+    y, classes, task, label_notes = interpret(
+        labels[rows], names[target], entry, declared, table.declares_types
+    )
     positive = None
     if entry.positive is not None and task == "classification" and entry.task != "one_class":
         [positive] = class_codes(classes, [entry.positive])
@@ -73,6 +75,7 @@ def tidy(table: Table, entry: Entry, name: str, roles: dict[str, int]) -> Datase
         positive=positive,
         notes=(*notes, *label_notes),
         protocol=with_roles(_protocol(table, entry, rows), table, roles, rows),
+        metadata=_metadata_frame({names[i]: table.columns[i] for i in unrequested}, rows),
     )
 
 
@@ -81,37 +84,51 @@ def _excluded(table: Table, entry: Entry) -> dict[int, str]:
     return excluded | {table.position(column, "drop"): "as asked" for column in entry.drop}
 
 
-def _target(table: Table, entry: Entry, excluded: set[int]) -> int:
-    target = table.target if entry.target is None else entry.target
-    if target is not None:
-        return table.position(target, "target")
-    remaining = [i for i in range(len(table.names)) if i not in excluded]
-    if not remaining:
-        raise UserError("drop= leaves no column. Drop fewer.")
-    return remaining[-1]
+def _requested(table: Table, entry: Entry) -> set[int]:
+    """The columns that a setting names as attributes."""
+    always = {str(column).casefold() for column in entry.always}
+    return {
+        *(table.position(column, "keep") for column in entry.keep),
+        *(table.position(column, "nominal") for column in entry.nominal),
+        *(i for i in table.metadata if table.names[i].casefold() in always),
+    }
 
 
 def _typed(
     table: Table, used: list[int], target: int, entry: Entry
 ) -> tuple[dict[int, Values], list[str]]:
     nominal = {table.position(column, "nominal") for column in entry.nominal}
-    if table.untyped:
-        return parse_columns(table, used, target, nominal, entry)
-    columns = {}
-    for i in used:
+    texts = [i for i in used if table.untyped and table.columns[i].type == pa.string()]
+    columns, notes = parse_columns(table, texts, target, nominal, entry) if texts else ({}, [])
+    for i in sorted(set(used) - columns.keys()):
         values = kinds.without(kinds.from_arrow(table.columns[i], table.label(i)), entry.missing)
         columns[i] = kinds.as_categories(values) if i in nominal else values
-    return columns, []
+    return dict(sorted(columns.items())), notes
 
 
-def _identifiers(table: Table, columns: dict[int, Values]) -> dict[int, str]:
-    found = {}
+def _identifiers(table: Table, columns: dict[int, Values]) -> tuple[dict[int, str], list[str]]:
+    """The reason for each column that identifies rows, and notes on those that may."""
+    found, has_names = {}, any(table.names)
     for i, values in columns.items():
         name = table.names[i]
-        index = bool(kinds.SAVED_INDEX.fullmatch(name) and (name or (i == 0 and any(table.names))))
+        index = bool(kinds.SAVED_INDEX.fullmatch(name) and (name or (i == 0 and has_names)))
         if reason := kinds.identifies_rows(values, saved_index=index):
             found[i] = reason
-    return found
+    if not table.is_users_file:
+        return found, []
+    ids, notes = numeric_ids(table, {i: each for i, each in columns.items() if i not in found})
+    return found | ids, notes
+
+
+def _metadata_frame(columns: dict[str, pa.ChunkedArray], rows: np.ndarray) -> pd.DataFrame | None:
+    """No model sees these columns, so no cell of theirs is worth an error."""
+    typed = {}
+    for name, column in columns.items():
+        with suppress(pa.ArrowException):
+            column = column.cast(pa.float64())
+        with suppress(UserError):
+            typed[name] = kinds.from_arrow(column, name)[rows]
+    return kinds.to_frame(typed) if typed else None
 
 
 def _drop_notes(dropped: dict[str, str]) -> list[str]:

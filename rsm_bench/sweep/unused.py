@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from rsm_bench.data import Dataset, Problem
-from rsm_bench.data.files.reading import settings_read_by
+from rsm_bench.data.files.formats import settings_read_by
 from rsm_bench.data.roles import ROLES
 from rsm_bench.data.settings import Reading
 from rsm_bench.data.splits import Scheme, scheme_of

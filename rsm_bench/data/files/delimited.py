@@ -1,8 +1,7 @@
-"""CSV, TSV and other delimited text."""
+"""CSV, TSV and other delimited text, as a grid of cells."""
 
 import csv
 import io
-import re
 from collections import Counter
 from dataclasses import replace
 from itertools import islice
@@ -12,15 +11,16 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from rsm_bench.data.dataset import counted
-from rsm_bench.data.files.grid import HEAD_ROWS, table_from_grid, title_notes, title_rows
+from rsm_bench.data.files.cells import NUMBER_LIKE, are_names, end_to_end, matches, split_evenly
+from rsm_bench.data.files.contents import unreadable
+from rsm_bench.data.files.dialect import dialect_of, single_spaced
+from rsm_bench.data.files.grid import HEAD_ROWS, grid_of, title_notes, title_rows
 from rsm_bench.data.limits import check_shape
 from rsm_bench.data.settings import Reading
 from rsm_bench.data.table import Table
 from rsm_bench.errors import UserError
 
-DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
 HEAD_CHARACTERS = 4_000_000
-DIALECT_CHARACTERS = 20_000
 FOOTER_CHARACTERS = 500
 
 
@@ -30,9 +30,9 @@ def parse_delimited(text: str, options: Reading) -> Table:
     text = text.split("\n", options.skip_rows)[-1]
     if not text or text.isspace():
         raise UserError("The file is empty.")
-    delimiter, quote = _dialect(text, options)
-    if delimiter == " ":  # columns aligned by runs of spaces
-        text = re.sub(r"(?m)^ +| +$| +(?= )", "", text)
+    delimiter, quote = dialect_of(text[:HEAD_CHARACTERS], options.delimiter)
+    if delimiter == " ":
+        text = single_spaced(text)
 
     reader = csv.reader(
         io.StringIO(text[:HEAD_CHARACTERS]), delimiter=delimiter, quotechar=quote, strict=False
@@ -46,31 +46,37 @@ def parse_delimited(text: str, options: Reading) -> Table:
     first_line = numbered[title - 1][1] if title else 0
     notes = title_notes(head[:title])
     widths = Counter(len(row) for row in head[title:] if len(row) > 1)
-    if not widths:
-        raise UserError("Only one column was found. Name the separator with delimiter=.")
-    width = widths.most_common(1)[0][0]
+    width = widths.most_common(1)[0][0] if widths else 1
     check_shape(text.count("\n") - first_line - 1, width)
 
     body = text.split("\n", first_line)[-1]
+    if header := _mended_header(head[title:], width, options):
+        line = io.StringIO()
+        csv.writer(line, delimiter=delimiter, quotechar=quote, lineterminator="\n").writerow(header)
+        body = line.getvalue() + body.split("\n", numbered[title][1] - first_line)[-1]
     columns, skipped = _read_cells(body, delimiter, quote, width, first_line + options.skip_rows)
     if skipped:
         notes.append(f"skipped {counted(skipped, 'line')} of comments")
-    return replace(table_from_grid(columns, options, notes), semicolons=delimiter == ";")
+    return replace(grid_of(columns, notes), semicolons=delimiter == ";")
 
 
-def _dialect(text: str, options: Reading) -> tuple[str, str]:
-    """The delimiter and the quotation mark."""
-    from clevercsv import Detector
-
-    if options.delimiter != "auto":
-        return DELIMITERS[options.delimiter], '"'
-    lines = [line for line in text[:HEAD_CHARACTERS].split("\n", HEAD_ROWS)[:HEAD_ROWS] if line]
-    count = max(3, DIALECT_CHARACTERS // max(map(len, lines), default=1))
-    sample = "\n".join(lines[-count:])
-    dialect = Detector().detect(sample, delimiters=list(DELIMITERS.values()))
-    if not (dialect and dialect.delimiter):
-        return ",", '"'
-    return dialect.delimiter, "'" if dialect.quotechar == "'" else '"'
+def _mended_header(rows: list[list[str]], width: int, options: Reading) -> list[str] | None:
+    """The first row at the width of the others, if it is a header that evidently differs."""
+    first, below = rows[0], [row for row in rows[1:] if len(row) == width]
+    if len(first) > width and not "".join(first[width:]).strip():
+        return first[:width]
+    if len(first) != width - 1 or not below:
+        return None
+    if not any(row[-1].strip() for row in below):  # only the rows end in a delimiter
+        return [*first, ""]
+    is_header = options.header
+    if is_header == "auto":
+        is_header = options.transpose or not matches(pa.array(first), NUMBER_LIKE).any()
+    # R writes no heading above the names of the rows. Those of features need not all differ.
+    names = [row[0].strip() for row in below]
+    if is_header and are_names(list(set(names)) if options.transpose else names):
+        return ["", *first]
+    return None
 
 
 def _read_cells(
@@ -102,9 +108,9 @@ def _read_cells(
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
-    except pa.ArrowInvalid:
+    except pa.ArrowInvalid as error:
         if not ragged:
-            raise
+            raise unreadable("delimited text", error) from error
         row = ragged[0]
         line = lines_above + f"\n{text}\n".partition(f"\n{row.text}\n")[0].count("\n") + 1
         raise UserError(
@@ -113,24 +119,17 @@ def _read_cells(
         ) from None
     columns = table.columns
     if quote in text:
-        _refuse_swallowed_rows(columns, delimiter)
-        columns = [_unquoted(column, quote) for column in columns]
+        cells = end_to_end(columns)
+        _refuse_swallowed_rows(cells, delimiter, width)
+        # The reader leaves the quotation marks of a padded cell in place.
+        cells = pc.replace_substring_regex(cells, rf"^\s+{quote}(.*){quote}\s*$", r"\1")
+        columns = split_evenly(cells, width)
     return columns, len(comments)
 
 
-def _refuse_swallowed_rows(columns: list[pa.ChunkedArray], delimiter: str) -> None:
+def _refuse_swallowed_rows(cells: pa.Array, delimiter: str, width: int) -> None:
     """A quotation mark left open takes the following rows into its cell, and the width may fit."""
-    for cells in columns:
-        for cell in cells.filter(pc.match_substring(cells, "\n")).to_pylist():
-            first, *others = cell.strip("\n").split("\n")
-            if len(others) > 1 and all(
-                line.count(delimiter) >= len(columns) - 1 for line in others[:-1]
-            ):
-                raise UserError(
-                    f"The quotation mark before {first[:40]!r} is not closed. Correct it."
-                )
-
-
-def _unquoted(cells: pa.ChunkedArray, quote: str) -> pa.ChunkedArray:
-    """The reader leaves the quotation marks of a padded cell in place."""
-    return pc.replace_substring_regex(cells, rf"^\s+{quote}(.*){quote}\s*$", r"\1")
+    for cell in cells.filter(pc.match_substring(cells, "\n")).to_pylist():
+        first, *others = cell.strip("\n").split("\n")
+        if len(others) > 1 and all(line.count(delimiter) >= width - 1 for line in others[:-1]):
+            raise UserError(f"The quotation mark before {first[:40]!r} is not closed. Correct it.")

@@ -1,7 +1,9 @@
-"""Find the table in a grid of text cells: its title, header and blank margins."""
+"""Find the table in a grid of text cells: its title, header, totals and blank margins."""
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -10,12 +12,21 @@ import pyarrow.compute as pc
 
 from rsm_bench.data.columns import ALWAYS_MISSING
 from rsm_bench.data.dataset import abridged, counted
-from rsm_bench.data.files.cells import MISSING_NUMBER, NUMBER_LIKE, SAMPLE_CELLS, matches
-from rsm_bench.data.settings import Reading
+from rsm_bench.data.files.cells import (
+    MISSING_NUMBER,
+    NUMBER_LIKE,
+    SAMPLE_CELLS,
+    end_to_end,
+    matches,
+    split_evenly,
+)
 from rsm_bench.data.table import Table
 from rsm_bench.errors import UserError
 
+Header = bool | Literal["auto"]
+
 HEAD_ROWS = 100
+_SUMMARY = r"(?i)^((grand )?totals?|sum|mean|average):?$"
 
 
 def title_rows(head: Sequence[Sequence[str]]) -> int:
@@ -44,34 +55,67 @@ def title_notes(title: Sequence[Sequence[str]]) -> list[str]:
     return [f"skipped {counted(len(lines), 'line')} above the table, from {lines[0][:40]!r}"]
 
 
-def table_from_grid(columns: list[pa.ChunkedArray], options: Reading, notes: list[str]) -> Table:
-    """The table whose header, if it has one, is the first row of `columns`."""
-    columns = [pc.utf8_trim_whitespace(column) for column in columns]
-    filled = [pc.not_equal(column, "").to_numpy() for column in columns]
-    in_use = [i for i, cells in enumerate(filled) if cells.any()]
-    if not in_use:
+def grid_of(columns: list[pa.ChunkedArray], notes: list[str]) -> Table:
+    """A table without names of the trimmed cells, less blank rows, margins and a footer."""
+    cells = pc.utf8_trim_whitespace(end_to_end(columns))
+    filled = pc.not_equal(cells, "").to_numpy(zero_copy_only=False)
+    if not filled.any():
         raise UserError("There are no rows of data.")
+    filled = filled.reshape(len(columns), -1)
+    in_use = np.flatnonzero(filled.any(axis=1))
     # Only the margins go: an empty column between others still counts for positions.
-    columns = columns[in_use[0] : in_use[-1] + 1]
-    cells_per_row = np.sum(filled, axis=0)
+    columns = split_evenly(cells, len(columns))[in_use[0] : in_use[-1] + 1]
+    cells_per_row = filled.sum(axis=0)
     rows = cells_per_row > 0
     if len(columns) > 2 and (cells_per_row > 1).any():
         end = np.flatnonzero(cells_per_row > 1)[-1] + 1
         if footer := int(rows[end:].sum()):
             notes = [*notes, f"skipped {counted(footer, 'line')} below the table"]
         rows[end:] = False
-    columns = _filtered(columns, rows)
+    return Table([""] * len(columns), _filtered(columns, rows), notes, untyped=True)
 
-    header = _has_header(columns, options) if options.header == "auto" else options.header
-    if not header:
-        return Table([""] * len(columns), columns, [*notes, "no header row"], untyped=True)
+
+def with_header(grid: Table, header: Header, missing: list[str]) -> Table:
+    """The grid with its first row as the columns' names, if that is a header."""
+    columns, notes = grid.columns, grid.notes
+    if not (_has_header(columns, missing) if header == "auto" else header):
+        return replace(grid, notes=[*notes, "no header row"])
     names = [" ".join(column[0].as_py().split()) for column in columns]
     columns, repeats = _without_header(columns)
     if repeats:
         notes = [*notes, f"skipped {counted(repeats, 'repeat')} of the header"]
     if twice := [name for name, count in Counter(names).items() if name and count > 1]:
         notes = [*notes, f"several columns are named {abridged(twice)}, and all are used"]
-    return Table(names, columns, notes, untyped=True)
+    return replace(grid, names=names, columns=columns, notes=notes)
+
+
+def without_summary_rows(table: Table) -> Table:
+    """A spreadsheet may end in rows of numbers that open with a word such as Total."""
+    first, n_rows = table.columns[0], len(table.columns[0])
+    is_summary = matches(first, _SUMMARY)
+    end = int(is_summary.argmax()) if is_summary.any() else n_rows
+    words = first[end:].to_pylist()
+    # A word that recurs, or stands among the other rows, is a category.
+    if not words or not is_summary[end:].all() or len(set(words)) < len(words):
+        return table
+    if (
+        len(table.columns) < 3
+        or not numbers_and_words([c[end:] for c in table.columns], [])[0].any()
+    ):
+        return table
+    notes = [*table.notes, f"skipped {abridged([repr(word) for word in words])} below the table"]
+    return replace(table, columns=[column[:end] for column in table.columns], notes=notes)
+
+
+def numbers_and_words(
+    columns: list[pa.ChunkedArray], missing: list[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which cells are numbers and which are words, as (columns, rows). The rest are missing."""
+    cells, shape = end_to_end(columns), (len(columns), len(columns[0]))
+    number = matches(cells, NUMBER_LIKE)
+    blank = pc.is_in(cells, pa.array([*ALWAYS_MISSING, *missing])).to_numpy(zero_copy_only=False)
+    word = ~(number | blank | matches(cells, MISSING_NUMBER))
+    return number.reshape(shape), word.reshape(shape)
 
 
 def _filtered(columns: list[pa.ChunkedArray], rows: np.ndarray) -> list[pa.ChunkedArray]:
@@ -90,23 +134,21 @@ def _without_header(columns: list[pa.ChunkedArray]) -> tuple[list[pa.ChunkedArra
     return _filtered(body, ~repeats), int(repeats.sum())
 
 
-def _has_header(columns: list[pa.ChunkedArray], options: Reading) -> bool:
+def _has_header(columns: list[pa.ChunkedArray], missing: list[str]) -> bool:
     """Compare the first row with those below. Raises if it could be either."""
     rows = min(len(columns[0]), max(20, SAMPLE_CELLS // len(columns)))
     if rows < 2:
         return True
-    sample = pa.chunked_array([chunk for column in columns for chunk in column[:rows].chunks])
-    number = matches(sample, NUMBER_LIKE).reshape(-1, rows)
-    blank = pc.is_in(sample, pa.array([*ALWAYS_MISSING, *options.missing])).to_numpy()
-    word = ~number & ~(blank | matches(sample, MISSING_NUMBER)).reshape(-1, rows)
+    number, word = numbers_and_words([column[:rows] for column in columns], missing)
     numeric = number[:, 1:].sum(axis=1) > word[:, 1:].sum(axis=1)
     words_over_numbers = int((numeric & word[:, 0]).sum())
     first = [column[0].as_py() for column in columns]
     # A category recurs further down its column, and a column's name does not.
     recurs = [
         pc.index(columns[i][1:], first[i]).as_py() >= 0
-        for i in np.flatnonzero(~numeric & ~blank.reshape(-1, rows)[:, 0])
-        if len(columns[i][:rows].unique()) <= rows / 2 + 1
+        for i in np.flatnonzero(~numeric)
+        if first[i] not in (*ALWAYS_MISSING, *missing)
+        and len(columns[i][:rows].unique()) <= rows / 2 + 1
     ]
     named = words_over_numbers > 0 or (len(recurs) > 0 and not any(recurs))
     on_top = [first[i] for i in np.flatnonzero(numeric & number[:, 0])]

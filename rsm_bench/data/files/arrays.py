@@ -1,0 +1,118 @@
+"""MATLAB and npz files: a matrix of features, and vectors with a value for each sample."""
+
+import io
+import math
+import zipfile
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from rsm_bench.data.dataset import abridged
+from rsm_bench.data.limits import check_file_size, check_shape
+from rsm_bench.data.settings import Reading
+from rsm_bench.data.table import Table
+from rsm_bench.data.target import LABEL_NAMES
+from rsm_bench.errors import UserError
+
+_HDF5_VERSION = 2
+
+
+def read_matlab(content: bytes, options: Reading) -> Table:
+    from scipy.io import matlab
+
+    file = io.BytesIO(content)
+    if matlab.matfile_version(file)[0] == _HDF5_VERSION:
+        raise UserError(
+            "MATLAB's v7.3 format is not read. Save it again: save('data.mat', 'X', 'y', '-v7')."
+        )
+    for _, shape, _ in matlab.whosmat(file):
+        if len(shape) == 2:
+            check_shape(max(shape), min(shape))  # which of the two counts samples is not yet known
+        else:
+            check_file_size(math.prod(shape))
+    variables = matlab.loadmat(file, squeeze_me=True)
+    return _table({k: v for k, v in variables.items() if not k.startswith("__")}, options)
+
+
+def read_npz(content: bytes, options: Reading) -> Table:
+    from scipy import sparse
+
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        check_file_size(sum(member.file_size for member in archive.infolist()))
+    with np.load(io.BytesIO(content), allow_pickle=False) as stored:
+        if {"format", "shape", "data"} <= set(stored):
+            return _table({"X": sparse.load_npz(io.BytesIO(content))}, options)
+        try:
+            variables = dict(stored)
+        except ValueError as error:
+            raise UserError(
+                f"An array cannot be read ({error}). Pickled objects are never loaded, as they can "
+                "run code: save text with .astype(str) and numbers with .astype(float)."
+            ) from error
+    return _table(variables, options)
+
+
+def _table(variables: dict[str, Any], options: Reading) -> Table:
+    X = _features(variables)
+    X = X.T if options.transpose else X
+    n_samples, n_features = X.shape
+    check_shape(n_samples, n_features)
+    vectors = {name: each for name in variables if (each := _vector(variables[name])) is not None}
+    names = [f"x{position}" for position in range(n_features)]
+    if len(vectors.get("feature_names", ())) == n_features:
+        names = [str(name) for name in vectors.pop("feature_names").to_pylist()]
+    fitting = {name: vector for name, vector in vectors.items() if len(vector) == n_samples}
+    labels = [name for name in variables if name.casefold() in ("y", *LABEL_NAMES)]
+    if not options.labels and not (fitting.keys() & labels if labels else fitting):
+        raise UserError(
+            f"No vector holds a label for each of the {n_samples:,} samples: "
+            f"{_listing(variables)}. Save one as y, or give labels=FILE. If the features are in "
+            "rows, set transpose=true."
+        )
+    dense = X if isinstance(X, np.ndarray) else X.toarray()
+    columns = [pa.chunked_array([values]) for values in np.asfortranarray(dense, np.float64).T]
+    metadata = set(range(n_features, n_features + len(fitting)))
+    table = Table([*names, *fitting], [*columns, *fitting.values()], metadata=metadata)
+    choices = [name for name in labels if name in fitting] or list(fitting)
+    if len(choices) == 1:
+        table.target = choices[0]
+    else:
+        table.target_doubt = f"The label could be any of {abridged(choices)}."
+    return table
+
+
+def _features(variables: dict[str, Any]) -> Any:
+    matrices = {
+        name: value
+        for name, value in variables.items()
+        if np.ndim(value) == 2 and min(value.shape) > 1 and value.dtype.kind in "biuf"
+    }
+    choices = [name for name in matrices if name.casefold() == "x"] or list(matrices)
+    if len(choices) != 1:
+        raise UserError(
+            f"It is not evident which variable is the matrix of features: {_listing(variables)}. "
+            "Save real numbers as X, with a row for each sample, and the labels as y."
+        )
+    return matrices[choices[0]]
+
+
+def _vector(value: Any) -> pa.ChunkedArray | None:
+    """The variable as a column, if it is one row or one column of numbers or text."""
+    shape = np.shape(value)
+    if not shape or max(shape) != math.prod(shape):
+        return None
+    values = (value if isinstance(value, np.ndarray) else value.toarray()).ravel()
+    if values.dtype.kind == "O":  # a cell array, in which an empty cell is an empty array
+        cells = [None if np.size(cell) == 0 else cell for cell in values]
+        is_flat = all(cell is None or np.isscalar(cell) for cell in cells)
+        return pa.chunked_array([cells]) if is_flat else None
+    if values.dtype.kind in "iuf":
+        return pa.chunked_array([values.astype(np.float64)])
+    return pa.chunked_array([values.astype(str).tolist()]) if values.dtype.kind in "bSU" else None
+
+
+def _listing(variables: dict[str, Any]) -> str:
+    sizes = {name: " x ".join(map(str, np.shape(value))) for name, value in variables.items()}
+    described = [f"{name} ({size or 1})" for name, size in sizes.items()]
+    return f"the file holds {abridged(described, 12) or 'nothing'}"

@@ -1,0 +1,48 @@
+"""The sparse text of LIBSVM and SVMlight: a label, then index:value pairs."""
+
+import io
+import re
+
+import pyarrow as pa
+
+from rsm_bench.data.limits import check_shape
+from rsm_bench.data.table import Table
+from rsm_bench.errors import UserError
+
+_NUMBER = r"[-+]?+[\d.][-+\d.eE]*+"
+_LABELS = re.compile(rf"{_NUMBER}(,{_NUMBER})*+")
+# A time of day, such as 09:30, is no pair.
+_PAIR = re.compile(rf"(0|[1-9]\d*+|qid):(?!0\d$)({_NUMBER}|(?i:[-+]?(nan|inf)))")
+_HEAD_LINES = 20
+
+
+def is_libsvm(head: str) -> bool:
+    whole_words = head.removesuffix(head.rpartition(" ")[2])  # the last one may be cut short
+    lines = [words for line in whole_words.split("\n") if (words := line.partition("#")[0].split())]
+    lines = lines[:_HEAD_LINES]
+    return any(len(words) > 1 for words in lines) and all(
+        _LABELS.fullmatch(label) and all(map(_PAIR.fullmatch, pairs)) for label, *pairs in lines
+    )
+
+
+def parse_libsvm(text: str) -> Table:
+    """Index i becomes the column xi, so that files of different widths agree on their names."""
+    from sklearn.datasets import load_svmlight_file
+
+    try:
+        X, y, queries = load_svmlight_file(
+            io.BytesIO(text.encode()), zero_based=True, query_id=True
+        )
+    except (ValueError, OverflowError) as error:
+        raise UserError(
+            f"The file cannot be read as LIBSVM ({str(error)[:200]}). Each line needs one numeric "
+            "label, then index:value pairs with rising indices."
+        ) from error
+    first = 0 if (X.indices == 0).any() else 1
+    check_shape(X.shape[0], X.shape[1] - first + 1)
+    columns = {"qid": queries} if len(queries) == len(y) else {}
+    metadata = set(range(len(columns)))
+    columns |= {f"x{i}": values for i, values in enumerate(X.toarray("F").T) if i >= first}
+    columns["label"] = y
+    arrays = [pa.chunked_array([values]) for values in columns.values()]
+    return Table(list(columns), arrays, absent_is_zero=True, target="label", metadata=metadata)

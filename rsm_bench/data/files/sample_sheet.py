@@ -1,0 +1,183 @@
+"""Join a second file, which has each sample's label and other facts, to a table of features."""
+
+from collections import Counter
+from dataclasses import replace
+from itertools import product
+from unicodedata import normalize
+
+import pyarrow as pa
+
+from rsm_bench.data.dataset import abridged, counted
+from rsm_bench.data.files.cells import NUMBER_LIKE, are_names, matches
+from rsm_bench.data.files.grid import with_header
+from rsm_bench.data.files.identifiers import is_called_an_id
+from rsm_bench.data.files.transposing import SAMPLE_NAMES
+from rsm_bench.data.settings import Reading
+from rsm_bench.data.table import Table
+from rsm_bench.data.target import LABEL_NAMES
+from rsm_bench.errors import UserError
+
+_MOST_NAMED = 50
+
+
+def joined(table: Table, sheet: Table, options: Reading) -> Table:
+    """`table` with the sheet's columns as metadata, for the samples that both have."""
+    if not table.columns or len(table.columns[0]) == 0:
+        raise UserError("There are no rows of data.")
+    if keys := _keys(table, sheet):
+        table, sheet = _matched_by_name(table, sheet, *keys)
+    elif options.test:
+        raise _no_common_names(table, sheet)
+    else:
+        sheet = _matched_by_order(table, sheet)
+    width = len(table.columns)
+    # A label that the first file has of its own must not turn into a feature.
+    own_labels = {
+        i
+        for i, name in enumerate(table.names)
+        if name.casefold() in LABEL_NAMES or name == table.target
+    }
+    sheet_columns = range(width, width + len(sheet.columns))
+    return replace(
+        table,
+        names=[*table.names, *sheet.names],
+        columns=[*_marked_as_typed(table), *_marked_as_typed(sheet)],
+        notes=[*table.notes, *(f"labels file: {note}" for note in sheet.notes)],
+        untyped=table.untyped or sheet.untyped,
+        declares_types=False,
+        target=None,
+        target_doubt=None,
+        ignored=sheet.ignored | table.ignored,
+        metadata={*table.metadata, *own_labels, *sheet_columns},
+        sheet_columns=sheet_columns,
+    )
+
+
+def _marked_as_typed(table: Table) -> list[pa.ChunkedArray]:
+    if table.untyped:
+        return table.columns
+    return [c.cast(pa.large_string()) if c.type == pa.string() else c for c in table.columns]
+
+
+def _texts(column: pa.ChunkedArray) -> list[str]:
+    cells = ("" if cell is None else cell for cell in column.to_pylist())
+    texts = (f"{cell:.17g}" if isinstance(cell, float) else str(cell) for cell in cells)
+    return [normalize("NFC", text.strip()) for text in texts]
+
+
+def _key_choices(table: Table) -> dict[int, list[str]]:
+    """The columns that may name samples: the first, an index, an id, or one that holds text."""
+    samples = pa.chunked_array([[str(column[-1].as_py()) for column in table.columns]])
+    is_word = matches(samples, r"\pL") & ~matches(samples, rf"{NUMBER_LIKE}|(?i)^(nan?|none)$")
+    names = [str(c[0]) for c in table.columns] if _is_grid(table) else table.names
+    return {
+        i: _texts(table.columns[i])
+        for i, name in enumerate(names)
+        if i == 0 or is_word[i] or name in table.ignored or is_called_an_id(name)
+    }
+
+
+def _is_grid(table: Table) -> bool:
+    return table.untyped and not any(table.names)
+
+
+def _keys(table: Table, sheet: Table) -> tuple[int, int] | None:
+    """The positions of the two columns that have the samples' names in common."""
+    if not sheet.columns or len(sheet.columns[0]) == 0:
+        raise UserError("The labels file has no rows.")
+    own, listed = _key_choices(table), _key_choices(sheet)
+    n_fewest = min(len(table.columns[0]), len(sheet.columns[0]) - sheet.untyped)
+    ranks = {}
+    for i, j in product(own, listed if len(sheet.columns) > 1 else ()):
+        shared = set(own[i]).intersection(listed[j]) - {""}
+        if len(shared) > max(n_fewest / 2, 1):
+            # Any two files may number their rows, so names count for more than numbers.
+            ranks[i, j] = (not all(name.isdigit() for name in shared), len(shared))
+    best = [pair for pair, rank in ranks.items() if rank == max(ranks.values())]
+    if len({tuple(_rows_in(listed[j], own[i])) for i, j in best}) > 1:
+        raise UserError(
+            "Several columns could match the samples to the labels file, and they disagree: "
+            + " or ".join(f"{table.label(i)!r} with its column {j}" for i, j in best[:3])
+            + ". Keep one column of names in each file."
+        )
+    return best[0] if best else None
+
+
+def _rows_in(listed: list[str], samples: list[str]) -> list[int | None]:
+    rows = {name: row for row, name in enumerate(listed) if name}
+    return [rows.get(name) for name in samples]
+
+
+def _matched_by_name(table: Table, sheet: Table, key: int, sheet_key: int) -> tuple[Table, Table]:
+    samples = _texts(table.columns[key])
+    if sheet.untyped:
+        sheet = with_header(sheet, _texts(sheet.columns[sheet_key])[0] not in {*samples} - {""}, [])
+    listed = _texts(sheet.columns[sheet_key])
+    for names, place in (samples, "data"), (listed, "labels"):
+        if twice := [repr(name) for name, count in Counter(names).items() if name and count > 1]:
+            raise UserError(
+                f"The {place} file has several samples named {abridged(twice)}. "
+                "Give each sample a name of its own."
+            )
+    sheet_rows = _rows_in(listed, samples)
+    rows = [row for row, sheet_row in enumerate(sheet_rows) if sheet_row is not None]
+    names = list(table.names)
+    names[key] = names[key] or sheet.names[sheet_key] or "sample"
+    table = replace(
+        table,
+        names=names,
+        columns=table.columns if len(rows) == len(samples) else _taken(table.columns, rows),
+        notes=[
+            *table.notes,
+            *_left_out(samples, listed, "the labels file"),
+            *_left_out(listed, samples, "the data file"),
+        ],
+        ignored=table.ignored | {names[key]: SAMPLE_NAMES},
+    )
+    others = [i for i in range(len(sheet.names)) if i != sheet_key]
+    columns = _taken([sheet.columns[i] for i in others], [sheet_rows[row] for row in rows])
+    return table, replace(sheet, names=[sheet.names[i] for i in others], columns=columns)
+
+
+def _taken(columns: list[pa.ChunkedArray], rows: list[int] | list[int | None]) -> list:
+    indices = pa.array(rows)
+    return [column.take(indices) for column in columns]
+
+
+def _left_out(names: list[str], others: list[str], place: str) -> list[str]:
+    known = set(others) - {""}
+    alone = [
+        name or f"unnamed row {row + 1}" for row, name in enumerate(names) if name not in known
+    ]
+    if not alone:
+        return []
+    return [
+        f"left out {counted(len(alone), 'sample')} not in {place}: {abridged(alone, _MOST_NAMED)}"
+    ]
+
+
+def _matched_by_order(table: Table, sheet: Table) -> Table:
+    """Labels without names can only be in the order of the samples."""
+    named = sheet
+    if sheet.untyped:
+        first, *below = sheet.columns[0].to_pylist()
+        is_label = first in below or matches(sheet.columns[0][:1], NUMBER_LIKE)[0]
+        named = with_header(sheet, len(sheet.columns) > 1 or not is_label, [])
+    if len(named.columns) > 1 and any(are_names(each) for each in _key_choices(named).values()):
+        raise _no_common_names(table, named)
+    n_labels, n_samples = len(named.columns[0]), len(table.columns[0])
+    if n_labels != n_samples:
+        raise UserError(
+            f"The labels file has {counted(n_labels, 'row')} for {counted(n_samples, 'sample')}, "
+            "and no names that match. Name the samples in both files, or check transpose=."
+        )
+    return replace(named, notes=[*named.notes, "no sample names, so matched by order"])
+
+
+def _no_common_names(table: Table, sheet: Table) -> UserError:
+    own, listed = (abridged(_texts(each.columns[0][:4]), 3) for each in (table, sheet))
+    return UserError(
+        f"Few samples, or none, have the same name in the data file ({own}) and in the labels file "
+        f"({listed}). Spell the names alike, or set transpose=true if the samples are in columns. "
+        "Labels without any names are matched by order."
+    )
