@@ -30,9 +30,10 @@ def target_position(table: Table, entry: Entry, excluded: set[int], features: se
             i for i in unclaimed if not SUBJECT_NAME.fullmatch(table.names[i])
         ] or remaining
     last = remaining[-1]
-    if table.is_users_file and (others := [table.names[i] for i in labels if i != last]):
+    if table.is_users_file and labels and last not in labels:
+        name = table.names[labels[0]]
         raise UserError(
-            f"The column {others[0]!r} is named like the label, but is not the last. Set "
-            f"target={others[0]}, or target={table.names[last] or last} for the last column."
+            f"The column {name!r} is named like the label, but is not the last. Set "
+            f"target={name}, or target={table.names[last] or last} for the last column."
         )
     return last

@@ -66,10 +66,16 @@ TWINS = {
     "row numbers": lambda f: csv(f.assign(no=range(101, 131))[["no", *f]]),
     "names of rows": lambda f: csv(f.assign(who=[f"p{i}" for i in range(30)])[["who", *f]]),
     "question marks": lambda f: csv(f, na_rep="?"),
-    "NA as R writes it": lambda f: csv(f, na_rep="NA"),
+    "a word for missing": lambda f: csv(f, na_rep="null"),
     "thousands and a currency": lambda f: csv(f.assign(income=f.income.map("${:,}".format))),
     "typographic minus": lambda f: csv(f).replace("-", "−"),
     "decomposed accent": lambda f: csv(f).replace("ü", "u\u0308", 1),
+    "UTF-16 with its mark": lambda f: csv(f, sep="\t", lineterminator="\r\n").encode("utf-16"),
+    "only the header ends in a comma": lambda f: csv(f).replace("\n", ",\n", 1),
+    "only the rows end in a comma": lambda f: csv(f).replace("\n", ",\n").replace(",\n", "\n", 1),
+    "R's header, a cell short": lambda f: csv(f, index=True, index_label=False),
+    "totals": lambda f: csv(f.assign(no=range(30))[["no", *f]]) + "Total,1,2,3,,x\nMean,1,1,1,,x\n",
+    "an id with gaps": lambda f: csv(f.assign(PatientID=np.arange(30) * 7 % 31)[["PatientID", *f]]),
     "rows without a label": lambda f: csv(f) + "1,2,3,green,\n1,2,3,red,?\n",
     "infinite values": lambda f: csv(f.fillna({"length": np.inf})),
 }
@@ -127,40 +133,15 @@ def test_a_first_row_with_few_values_is_not_taken_for_a_title(frame, load):
     assert len(load(write("red,,,,yes\n" + rows)).y) == 31
 
 
-ARFF_HEADER = """% A comment
-@RELATION two words
-@attribute 'a count'\tinteger
-@attribute kind{b, a}
-@attribute class {no, yes}
-@DATA
-"""
-
-
-@pytest.mark.parametrize(
-    "rows",
-    [
-        "1.5,a,yes\n?, b ,no\n0,?,yes\n0,b,no\n",
-        "1.5,'a',\"yes\"\r\n% a comment\r\n?,b,no\r\n0,?,yes\r\n0,b,no\r\n",
-        "{0 1.5,1 a,2 yes}\n{0 ?}\n{1 ?,2 yes}\n{}\n",
-    ],
-    ids=["plain", "quoted", "sparse"],
-)
-def test_arff(rows, load):
-    dataset = load(write(ARFF_HEADER + rows, "a.arff"), cv={"folds": 2})
-    expected = {"a count": [1.5, np.nan, 0, 0], "kind": pd.Categorical(["a", "b", None, "b"])}
-    pd.testing.assert_frame_equal(dataset.X, pd.DataFrame(expected))
-    assert dataset.y.tolist() == [1, 0, 1, 0]
-
-
 def test_only_evident_identifiers_are_dropped_and_each_is_named(frame, load):
     extra = {"no": range(30), "patient_id": np.arange(30) * 7, "flat": 1, "blank": np.nan}
     name = write(csv(frame.assign(**extra)))
     dataset = load(name, target="label", drop="visits")
-    assert list(dataset.X) == ["length", "income", "colour", "patient_id", "flat", "blank"]
+    assert list(dataset.X) == ["length", "income", "colour", "flat", "blank"]
     assert dataset.notes == (
         "dropped 'visits' (as asked)",
         "dropped 'no' (it numbers the rows)",
-        "kept patient_id, which may identify rows (see drop=)",
+        "dropped 'patient_id' (an id by its name and its values)",
         "no values in 'blank'",
     )
     assert "no" in load(name, target="label", keep="no").X
@@ -169,6 +150,57 @@ def test_only_evident_identifiers_are_dropped_and_each_is_named(frame, load):
 def test_na_stays_a_category_unless_the_file_uses_it_for_missing_numbers(frame, load):
     dataset = load(write(csv(frame.replace({"colour": {"red": "NA"}}))))
     assert "NA" in dataset.X.colour.cat.categories
+
+
+def test_na_is_no_class_in_a_file_that_uses_it_for_missing_numbers(frame, load):
+    name = write(csv(frame, na_rep="NA"))
+    dataset = load(name)
+    assert (dataset.classes, len(dataset.y)) == (("None", "yes"), 20)
+    assert "NA" in load(name, nominal="label").classes
+
+
+def test_a_minus_stays_one_of_two_classes(frame, load):
+    signs = frame.assign(label=np.resize(["+", "-"], 30))
+    assert load(write(csv(signs, na_rep="-"))).classes == ("+", "-")
+
+
+@pytest.mark.parametrize("mark", [";", "|"])
+@pytest.mark.parametrize("header", ["", "a b tags label\n"])
+def test_spaces_separate_although_every_row_has_another_mark(mark, header, load):
+    rows = [f"{i / 8} {i % 7}.5 {'uv'[i % 2]}{mark}w {'pqq'[i % 3]}\n" for i in range(30)]
+    dataset = load(write(header + "".join(rows), "a.txt"))
+    assert dataset.X.iloc[1].tolist() == [0.125, 1.5, f"v{mark}w"]
+
+
+DOUBTFUL_IDS = {
+    "when": np.arange(30) ** 2,
+    "hospital_number": np.arange(30) * 11 % 31 * 5,
+    "id": [3, *np.arange(1, 30) * 3],
+}
+
+
+@pytest.mark.parametrize("name", DOUBTFUL_IDS)
+def test_a_column_that_may_be_an_id_is_asked_about(name, frame, clean, load):
+    write(csv(frame.assign(**{name: DOUBTFUL_IDS[name]})[[name, *frame]]))
+    with pytest.raises(UserError, match=f"drop={name} .* keep={name}"):
+        load("table.csv")
+    assert load("table.csv", drop=name).digest == clean.digest
+    assert name in load("table.csv", keep=name).X
+
+
+def test_ids_of_subjects_that_recur_are_not_dropped_as_those_of_rows(frame, load):
+    dataset = load(write(csv(frame.assign(patient_id=np.arange(30) // 2)[["patient_id", *frame]])))
+    assert "patient_id" in dataset.X
+
+
+def test_a_word_called_label_raises_no_question_before_a_last_column_called_class(frame, load):
+    words = frame.rename(columns={"visits": "label", "label": "class"})
+    assert load(write(csv(words))).target == "class"
+
+
+def test_a_category_called_total_stays(load):
+    rows = [f"{kind},{i / 4},{'uv'[i % 2]}\n" for i, kind in enumerate(["part", "total"] * 9)]
+    assert len(load(write("kind,a,y\n" + "".join(rows))).y) == 18
 
 
 def test_categories_that_look_alike_are_pointed_out(frame, load):
@@ -210,13 +242,8 @@ def test_an_ambiguous_file_names_the_setting_that_settles_it(setting, load):
         ("a.csv", 'a,b,y\n1,2,u\n3,2,v\n1,5,"u\n3,4,v\n3,6,u\n1,1,v\n', "not closed"),
         ("a.parquet", "a,y\n", "cannot be read as .parquet"),
         ("a.xlsx", "a,y\n", "cannot be read as .xlsx"),
-        ("a.xls", "a,y\n", "not read"),
-        ("a.arff", "a,y\n", "no @data"),
-        ("a.arff", ARFF_HEADER, "no rows"),
-        ("a.arff", ARFF_HEADER + "1,c,yes\n", "'c' is not among"),
-        ("a.arff", ARFF_HEADER + "1,'c',yes\n", "malformed.*value c .*line 7"),
-        ("a.arff", ARFF_HEADER + "1,a\n", "malformed"),
-        ("a.arff", ARFF_HEADER + "'5%',a\n", "malformed"),
+        ("a.json", "a,y\n", "not read"),
+        ("a.csv", "a,b,y\n" + "".join(f"{i}.5,2,3,u\n" for i in range(9)), "Line 1 .* 3 cells"),
     ],
 )
 def test_an_unusable_file_is_refused_with_the_cause(name, text, message, load):

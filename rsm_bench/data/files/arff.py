@@ -94,16 +94,17 @@ def _declarations(header: list[str]) -> tuple[list[_Attribute], list[str], list[
     attributes: list[_Attribute] = []
     roles: dict[str, list[str]] = {"@input": [], "@output": []}
     for number, line in enumerate(header, start=1):
-        if line.lstrip().lower().startswith("@relation"):
+        # Published files have remarks that lack their percent sign.
+        if not re.match(r"(?i)\s*+@(?!relation)", line):
             continue
         tokens = _without_empty_cells(_tokens(line, number))
-        keyword = tokens[0].lower() if tokens else ""
+        keyword = tokens[0].lower()
         if keyword == "@attribute":
             attributes.append(_attribute(tokens[1:], number))
         elif keyword.removesuffix("s") in roles:
             roles[keyword.removesuffix("s")] += map(_unquoted, tokens[1:])
-        elif tokens:
-            raise _malformed(number, f"{line[:40]!r} is neither a declaration nor a comment")
+        else:
+            raise _malformed(number, f"{keyword[:40]!r} is no declaration")
     if not attributes:
         raise _malformed(len(header), "no @attribute comes before @data")
     [(name, count)] = Counter(attribute.name for attribute in attributes).most_common(1)

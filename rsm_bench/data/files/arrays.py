@@ -16,6 +16,7 @@ from rsm_bench.data.target import LABEL_NAMES
 from rsm_bench.errors import UserError
 
 _HDF5_VERSION = 2
+_LABEL_VARIABLES = (*LABEL_NAMES, "y", "labels", "gnd")
 
 
 def read_matlab(content: bytes, options: Reading) -> Table:
@@ -63,7 +64,7 @@ def _table(variables: dict[str, Any], options: Reading) -> Table:
     if len(vectors.get("feature_names", ())) == n_features:
         names = [str(name) for name in vectors.pop("feature_names").to_pylist()]
     fitting = {name: vector for name, vector in vectors.items() if len(vector) == n_samples}
-    labels = [name for name in variables if name.casefold() in ("y", *LABEL_NAMES)]
+    labels = [name for name in variables if name.casefold() in _LABEL_VARIABLES]
     if not options.labels and not (fitting.keys() & labels if labels else fitting):
         raise UserError(
             f"No vector holds a label for each of the {n_samples:,} samples: "

@@ -17,7 +17,7 @@ _HEAD_LINES = 20
 
 
 def is_libsvm(head: str) -> bool:
-    whole_words = head.removesuffix(head.rpartition(" ")[2])  # the last one may be cut short
+    whole_words = head.rstrip("-+.:eE0123456789")  # the last one may be cut short
     lines = [words for line in whole_words.split("\n") if (words := line.partition("#")[0].split())]
     lines = lines[:_HEAD_LINES]
     return any(len(words) > 1 for words in lines) and all(

@@ -1,12 +1,14 @@
 """Join a second file, which has each sample's label and other facts, to a table of features."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 from unicodedata import normalize
 
 import pyarrow as pa
 
+from rsm_bench.data.columns import SAVED_INDEX
 from rsm_bench.data.dataset import abridged, counted
 from rsm_bench.data.files.cells import NUMBER_LIKE, are_names, matches
 from rsm_bench.data.files.grid import with_header
@@ -22,8 +24,9 @@ _MOST_NAMED = 50
 
 def joined(table: Table, sheet: Table, options: Reading) -> Table:
     """`table` with the sheet's columns as metadata, for the samples that both have."""
-    if not table.columns or len(table.columns[0]) == 0:
-        raise UserError("There are no rows of data.")
+    for each, place in (table, "data"), (sheet, "labels"):
+        if not each.columns or len(each.columns[0]) <= 1:
+            raise UserError(f"The {place} file has too few rows. Check that it is complete.")
     if keys := _keys(table, sheet):
         table, sheet = _matched_by_name(table, sheet, *keys)
     elif options.test:
@@ -54,6 +57,7 @@ def joined(table: Table, sheet: Table, options: Reading) -> Table:
 
 
 def _marked_as_typed(table: Table) -> list[pa.ChunkedArray]:
+    """Text from a typed file must not be read as numbers once it stands in an untyped table."""
     if table.untyped:
         return table.columns
     return [c.cast(pa.large_string()) if c.type == pa.string() else c for c in table.columns]
@@ -67,40 +71,54 @@ def _texts(column: pa.ChunkedArray) -> list[str]:
 
 def _key_choices(table: Table) -> dict[int, list[str]]:
     """The columns that may name samples: the first, an index, an id, or one that holds text."""
-    samples = pa.chunked_array([[str(column[-1].as_py()) for column in table.columns]])
-    is_word = matches(samples, r"\pL") & ~matches(samples, rf"{NUMBER_LIKE}|(?i)^(nan?|none)$")
-    names = [str(c[0]) for c in table.columns] if _is_grid(table) else table.names
+    last_row = pa.array([str(column[-1].as_py()) for column in table.columns])
+    is_word = matches(last_row, r"\pL") & ~matches(last_row, rf"{NUMBER_LIKE}|(?i)^(nan?|none)$")
     return {
         i: _texts(table.columns[i])
-        for i, name in enumerate(names)
+        for i, name in enumerate(_headings(table))
         if i == 0 or is_word[i] or name in table.ignored or is_called_an_id(name)
     }
 
 
-def _is_grid(table: Table) -> bool:
-    return table.untyped and not any(table.names)
+def _headings(table: Table) -> list[str]:
+    """The columns' names, or the first row of a grid."""
+    is_grid = table.untyped and not any(table.names)
+    return [str(column[0]) for column in table.columns] if is_grid else table.names
 
 
 def _keys(table: Table, sheet: Table) -> tuple[int, int] | None:
     """The positions of the two columns that have the samples' names in common."""
-    if not sheet.columns or len(sheet.columns[0]) == 0:
-        raise UserError("The labels file has no rows.")
+    if len(sheet.columns) < 2:
+        return None
     own, listed = _key_choices(table), _key_choices(sheet)
+    own_headings, listed_headings = _headings(table), _headings(sheet)
     n_fewest = min(len(table.columns[0]), len(sheet.columns[0]) - sheet.untyped)
+    have_names = all(any(map(_are_words_for_rows, each.values())) for each in (own, listed))
     ranks = {}
-    for i, j in product(own, listed if len(sheet.columns) > 1 else ()):
+    for i, j in product(own, listed):
         shared = set(own[i]).intersection(listed[j]) - {""}
-        if len(shared) > max(n_fewest / 2, 1):
-            # Any two files may number their rows, so names count for more than numbers.
-            ranks[i, j] = (not all(name.isdigit() for name in shared), len(shared))
+        # Any two files may number their rows, so text counts for more, and so does a heading.
+        is_text = not all(name.isdigit() for name in shared)
+        n_headed = sum(not SAVED_INDEX.fullmatch(h) for h in (own_headings[i], listed_headings[j]))
+        if len(shared) > max(n_fewest / 2, 1) and (is_text or n_headed or not have_names):
+            ranks[i, j] = (is_text, n_headed, len(shared))
     best = [pair for pair, rank in ranks.items() if rank == max(ranks.values())]
     if len({tuple(_rows_in(listed[j], own[i])) for i, j in best}) > 1:
+        pairs = [f"{table.label(i)!r} with {listed_headings[j]!r}" for i, j in best[:3]]
         raise UserError(
             "Several columns could match the samples to the labels file, and they disagree: "
-            + " or ".join(f"{table.label(i)!r} with its column {j}" for i, j in best[:3])
-            + ". Keep one column of names in each file."
+            f"{' or '.join(pairs)}. Keep one column of names in each file."
         )
     return best[0] if best else None
+
+
+def _seldom_recur(cells: list[str]) -> bool:
+    distinct = list(set(cells))
+    return len(distinct) > len(cells) / 2 and are_names(distinct)
+
+
+def _are_words_for_rows(cells: list[str]) -> bool:
+    return _seldom_recur(cells) and not cells[-1].isdigit()
 
 
 def _rows_in(listed: list[str], samples: list[str]) -> list[int | None]:
@@ -139,7 +157,7 @@ def _matched_by_name(table: Table, sheet: Table, key: int, sheet_key: int) -> tu
     return table, replace(sheet, names=[sheet.names[i] for i in others], columns=columns)
 
 
-def _taken(columns: list[pa.ChunkedArray], rows: list[int] | list[int | None]) -> list:
+def _taken(columns: list[pa.ChunkedArray], rows: Sequence[int | None]) -> list[pa.ChunkedArray]:
     indices = pa.array(rows)
     return [column.take(indices) for column in columns]
 
@@ -163,9 +181,13 @@ def _matched_by_order(table: Table, sheet: Table) -> Table:
         first, *below = sheet.columns[0].to_pylist()
         is_label = first in below or matches(sheet.columns[0][:1], NUMBER_LIKE)[0]
         named = with_header(sheet, len(sheet.columns) > 1 or not is_label, [])
-    if len(named.columns) > 1 and any(are_names(each) for each in _key_choices(named).values()):
-        raise _no_common_names(table, named)
     n_labels, n_samples = len(named.columns[0]), len(table.columns[0])
+    if (
+        n_labels
+        and len(named.columns) > 1
+        and any(map(_seldom_recur, _key_choices(named).values()))
+    ):
+        raise _no_common_names(table, named)
     if n_labels != n_samples:
         raise UserError(
             f"The labels file has {counted(n_labels, 'row')} for {counted(n_samples, 'sample')}, "
