@@ -49,7 +49,7 @@ def test_a_damaged_file_is_read_or_refused(name, settings, load):
 def test_long_repetitions_hang_no_parser():
     """A pattern that backtracks cannot be interrupted, so the parsers run in another process."""
     openings = {"a.arff": "@attribute a {", "b.arff": "@attribute a real\n@data\n", "c.txt": "1 1:"}
-    for number, piece in enumerate(["v, ", "\\'", "'a',", " ", ", ", "1", "\n", "{", '"']):
+    for number, piece in enumerate(["v, ", "\\'", "'a',", " ", ", ", "1", "\n", "{", '"', "a."]):
         for name, opening in openings.items():
             Path(f"{number}{name}").write_text(f"{opening}{piece * 50_000}x % y\n@data\n")
     program = """

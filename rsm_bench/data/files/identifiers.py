@@ -1,5 +1,6 @@
 """Tell the columns of a user's file that identify its rows, and ask where that is in doubt."""
 
+import math
 import re
 from collections.abc import Mapping
 
@@ -19,6 +20,8 @@ _ID_NAME = re.compile(
 )
 _DOUBTFUL_NAME = re.compile(r"(.* )?(no|nr|number|code|key)")
 _FEWEST_ROWS = 10
+_FEWEST_DENSE_ROWS = 50
+_ODDS = 100_000
 _LONG_NUMBER = 100_000
 
 
@@ -55,7 +58,7 @@ def numeric_ids(table: Table, columns: Mapping[int, Values]) -> tuple[dict[int, 
             found[i] = "an id by its name and its values"
         elif is_named or (is_whole and _DOUBTFUL_NAME.fullmatch(_words(table.names[i]))):
             doubts[i] = "it is named like an id, and its values seldom recur"
-        elif is_whole and distinct == 1 and _is_serial(numbers):
+        elif is_whole and distinct == 1 and _is_serial(numbers, len(columns)):
             doubts[i] = "its whole numbers never recur, and are sorted or nearly consecutive"
         elif is_whole and np.median(numbers) >= _LONG_NUMBER:
             long_numbers.append(i)
@@ -72,8 +75,11 @@ def numeric_ids(table: Table, columns: Mapping[int, Values]) -> tuple[dict[int, 
     return found, notes
 
 
-def _is_serial(numbers: np.ndarray) -> bool:
-    """Whether numbers that all differ are in order, or closer together than chance allows."""
+def _is_serial(numbers: np.ndarray, n_columns: int) -> bool:
+    """Whether numbers that all differ are more orderly or closer together than chance allows."""
+    if len(numbers) >= _FEWEST_DENSE_ROWS and np.ptp(numbers) < 2 * len(numbers):
+        return True
     steps = np.diff(numbers)
-    is_dense = len(numbers) >= 5 * _FEWEST_ROWS and np.ptp(numbers) < 2 * len(numbers)
-    return bool((steps > 0).all() or (steps < 0).all() or is_dense)
+    # Among thousands of genes and a dozen samples, some counts are sorted by accident.
+    n_orders = math.factorial(min(len(numbers), 20))
+    return bool((steps > 0).all() or (steps < 0).all()) and n_orders > _ODDS * n_columns
