@@ -44,7 +44,7 @@ def numeric_ids(table: Table, columns: Mapping[int, Values]) -> tuple[dict[int, 
         if not isinstance(values, np.ndarray):
             continue
         is_named = is_called_an_id(table.names[i])
-        if not is_named and values[0] % 1 > 0:  # settles most columns without a pass over them
+        if not is_named and float(values[0]) % 1 > 0:  # settles most columns at a glance
             continue
         numbers = values[np.isfinite(values)]
         if len(numbers) < max(4 if is_named else _FEWEST_ROWS, len(values) / 2):

@@ -42,7 +42,7 @@ def _read_sample_sheet(path: Path, options: Reading) -> Table:
         return _read(path, format_of(path), Reading(encoding=options.encoding))
     except UserError as error:
         raise UserError(
-            f"In its labels file {path.name}, which takes no setting but encoding=: {error}"
+            f"In its labels file {path.name}, which takes only encoding= and decimal=: {error}"
         ) from error
 
 
