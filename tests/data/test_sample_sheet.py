@@ -47,6 +47,11 @@ LAYOUTS = {
     "from_r.txt": lambda name: GENES.to_csv(name, sep="\t", index_label=False),
     "symbols.csv": lambda name: GENES.assign(symbol="TP53")[["symbol", *SAMPLES]].to_csv(name),
     "twice.csv": lambda name: GENES.rename({"G1": "G0"}).to_csv(name, index_label=False),
+    "names_last.csv": lambda name: GENES.assign(gene=GENES.index).to_csv(name, index=False),
+    "no_names.csv": lambda name: GENES.to_csv(name, index=False),
+    "wavelengths.csv": lambda name: GENES.set_axis(np.arange(7) / 2 + 400.5).to_csv(name),
+    "lower_case.csv": lambda name: GENES.rename(columns=str.lower).to_csv(name),
+    "totals.csv": lambda name: GENES.T.assign(Total=GENES.sum()).T.to_csv(name),
     "commas.csv": lambda name: GENES.to_csv(name, sep=";", decimal=","),
     "book.xlsx": lambda name: GENES.to_excel(name),
     "typed.parquet": lambda name: GENES.to_parquet(name),
@@ -106,6 +111,15 @@ def test_a_label_row_inside_the_file(row, clean, load):
     header, *genes = GENES.to_csv().splitlines()
     Path("a.csv").write_text("\n".join([header, ",".join([row, *SHEET.label]), *genes]))
     assert load("a.csv", transpose=True).digest == clean.digest
+
+
+def test_one_sheet_serves_a_file_and_its_test_file(clean, load):
+    GENES.iloc[:, :16].to_csv("train.csv")
+    GENES.iloc[::-1, 16:].to_csv("test.csv")
+    SHEET[["sample", "label"]].to_csv("sheet.csv", index=False)
+    dataset = load("train.csv", test="test.csv", transpose=True, labels="sheet.csv")
+    assert (dataset.digest, dataset.protocol.train_rows) == (clean.digest, 16)
+    assert not any("left out" in note for note in dataset.notes)
 
 
 def test_the_last_gene_is_not_taken_for_the_label(load):

@@ -26,7 +26,8 @@ from rsm_bench.errors import UserError
 Header = bool | Literal["auto"]
 
 HEAD_ROWS = 100
-_SUMMARY = r"(?i)^((grand )?totals?|sum|mean|average):?$"
+TOTALS = "total|totals|grand total"
+_SUMMARIES = f"{TOTALS}|sum|mean|average"
 
 
 def title_rows(head: Sequence[Sequence[str]]) -> int:
@@ -89,10 +90,10 @@ def with_header(grid: Table, header: Header, missing: list[str]) -> Table:
     return replace(grid, names=names, columns=columns, notes=notes)
 
 
-def without_summary_rows(table: Table) -> Table:
+def without_summary_rows(table: Table, openings: str = _SUMMARIES) -> Table:
     """A spreadsheet may end in rows of numbers that open with a word such as Total."""
     first, n_rows = table.columns[0], len(table.columns[0])
-    is_summary = matches(first, _SUMMARY)
+    is_summary = matches(first, f"(?i)^({openings}):?$")
     end = int(is_summary.argmax()) if is_summary.any() else n_rows
     words = first[end:].to_pylist()
     # A word that recurs, or stands among the other rows, is a category.
@@ -154,7 +155,7 @@ def _has_header(columns: list[pa.ChunkedArray], missing: list[str]) -> bool:
     on_top = [first[i] for i in np.flatnonzero(numeric & number[:, 0])]
     if words_over_numbers > len(on_top) or (named and not on_top):
         return True
-    if named and not any(recurs) and _rises(on_top):  # years or wavelengths beside "class"
+    if named and not any(recurs) and rises(on_top):  # years or wavelengths beside "class"
         return True
     if _counts_up(first):  # what pandas writes for columns without names
         if len(first) > 4:
@@ -167,7 +168,7 @@ def _has_header(columns: list[pa.ChunkedArray], missing: list[str]) -> bool:
     )
 
 
-def _rises(cells: list[str]) -> bool:
+def rises(cells: list[str]) -> bool:
     numbers = pd.to_numeric([cell.replace(",", ".") for cell in cells], errors="coerce")
     return len(numbers) > 2 and bool((np.diff(numbers) > 0).all())
 

@@ -28,7 +28,7 @@ def joined(table: Table, sheet: Table, options: Reading) -> Table:
         if not each.columns or len(each.columns[0]) <= 1:
             raise UserError(f"The {place} file has too few rows. Check that it is complete.")
     if keys := _keys(table, sheet):
-        table, sheet = _matched_by_name(table, sheet, *keys)
+        table, sheet = _matched_by_name(table, sheet, *keys, has_test_file=bool(options.test))
     elif options.test:
         raise _no_common_names(table, sheet)
     else:
@@ -96,7 +96,7 @@ def _keys(table: Table, sheet: Table) -> tuple[int, int] | None:
     have_names = all(any(map(_are_words_for_rows, each.values())) for each in (own, listed))
     ranks = {}
     for i, j in product(own, listed):
-        shared = set(own[i]).intersection(listed[j]) - {""}
+        shared = _folded(own[i]) & _folded(listed[j])
         # Any two files may number their rows, so text counts for more, and so does a heading.
         is_text = not all(name.isdigit() for name in shared)
         n_headed = sum(not SAVED_INDEX.fullmatch(h) for h in (own_headings[i], listed_headings[j]))
@@ -121,18 +121,26 @@ def _are_words_for_rows(cells: list[str]) -> bool:
     return _seldom_recur(cells) and not cells[-1].isdigit()
 
 
+def _folded(names: list[str]) -> set[str]:
+    return {name.casefold() for name in names if name}
+
+
 def _rows_in(listed: list[str], samples: list[str]) -> list[int | None]:
-    rows = {name: row for row, name in enumerate(listed) if name}
-    return [rows.get(name) for name in samples]
+    rows = {name.casefold(): row for row, name in enumerate(listed) if name}
+    return [rows.get(name.casefold()) for name in samples]
 
 
-def _matched_by_name(table: Table, sheet: Table, key: int, sheet_key: int) -> tuple[Table, Table]:
+def _matched_by_name(
+    table: Table, sheet: Table, key: int, sheet_key: int, *, has_test_file: bool
+) -> tuple[Table, Table]:
     samples = _texts(table.columns[key])
     if sheet.untyped:
-        sheet = with_header(sheet, _texts(sheet.columns[sheet_key])[0] not in {*samples} - {""}, [])
+        [first] = _texts(sheet.columns[sheet_key][:1])
+        sheet = with_header(sheet, first.casefold() not in _folded(samples), [])
     listed = _texts(sheet.columns[sheet_key])
     for names, place in (samples, "data"), (listed, "labels"):
-        if twice := [repr(name) for name, count in Counter(names).items() if name and count > 1]:
+        counts = Counter(name.casefold() for name in names if name)
+        if twice := sorted({repr(name) for name in names if counts[name.casefold()] > 1}):
             raise UserError(
                 f"The {place} file has several samples named {abridged(twice)}. "
                 "Give each sample a name of its own."
@@ -141,15 +149,14 @@ def _matched_by_name(table: Table, sheet: Table, key: int, sheet_key: int) -> tu
     rows = [row for row, sheet_row in enumerate(sheet_rows) if sheet_row is not None]
     names = list(table.names)
     names[key] = names[key] or sheet.names[sheet_key] or "sample"
+    notes = [*table.notes, *_left_out(samples, listed, "the labels file")]
+    if not has_test_file:  # else the sheet lists the other file's samples too
+        notes += _left_out(listed, samples, "the data file")
     table = replace(
         table,
         names=names,
         columns=table.columns if len(rows) == len(samples) else _taken(table.columns, rows),
-        notes=[
-            *table.notes,
-            *_left_out(samples, listed, "the labels file"),
-            *_left_out(listed, samples, "the data file"),
-        ],
+        notes=notes,
         ignored=table.ignored | {names[key]: SAMPLE_NAMES},
     )
     others = [i for i in range(len(sheet.names)) if i != sheet_key]
@@ -163,9 +170,11 @@ def _taken(columns: list[pa.ChunkedArray], rows: Sequence[int | None]) -> list[p
 
 
 def _left_out(names: list[str], others: list[str], place: str) -> list[str]:
-    known = set(others) - {""}
+    known = _folded(others)
     alone = [
-        name or f"unnamed row {row + 1}" for row, name in enumerate(names) if name not in known
+        name or f"unnamed row {row + 1}"
+        for row, name in enumerate(names)
+        if name.casefold() not in known
     ]
     if not alone:
         return []
