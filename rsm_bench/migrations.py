@@ -21,7 +21,8 @@ def from_format_1(manifest: dict[str, Any], scores: pd.DataFrame, config: str) -
     for (task, method, learner), count in zip(contenders.to_numpy(), n_tasks, strict=True):
         name, definition = f"{method}/{learner}", settings.get("methods", {}).get(method, {})
         model = {
-            "method": {key: value for key, value in definition.items() if key != "description"}
+            "method": {key: value for key, value in definition.items() if key != "description"},
+            "preprocess": None,
         }
         if count == 1 and name in manifest.get("models", {}):  # else it is one task's, unnamed
             model["learner"] = manifest["models"][name]

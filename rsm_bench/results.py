@@ -47,8 +47,9 @@ COLUMNS = {
     **dict.fromkeys(["L", "repeat", "fold"], "int64"),
     "status": "str",
     **dict.fromkeys([*_STANDARD_METRICS, *DIAGNOSTICS, *TIMES], "float64"),
+    "drawable": "Int64",
     "columns": "Int64",
-    **dict.fromkeys(["engine", "resampling", "reason"], "str"),
+    **dict.fromkeys(["chosen", "engine", "resampling", "reason"], "str"),
 }
 _TEXT = [name for name, dtype in COLUMNS.items() if dtype == "str"]
 # The analysis adds columns of these names, so no metric can have them.

@@ -8,7 +8,13 @@ from rsm_bench.analysis.settings import ALL, FIXED_SIZE, HALF
 from rsm_bench.results import CELL, CONFIGURATION, DIAGNOSTICS, TIMES
 
 
-def label_half(scores: pd.DataFrame, attributes: pd.Series) -> pd.DataFrame:
+def with_drawable(scores: pd.DataFrame, attributes: pd.Series) -> pd.DataFrame:
+    """With D for every row. One that does not state it drew from its dataset's `attributes`."""
+    stated = scores["drawable"].astype(float)
+    return scores.assign(drawable=stated.fillna(scores["dataset"].map(attributes)))
+
+
+def label_half(scores: pd.DataFrame) -> pd.DataFrame:
     """Make every cell with d = max(1, D // 2) available under the ratio "half".
 
     A label that meets D/2 by chance, on only some of a method's datasets, does not make a
@@ -16,7 +22,7 @@ def label_half(scores: pd.DataFrame, attributes: pd.Series) -> pd.DataFrame:
     """
     asked = scores["ratio"].isin([HALF, "0.5"])
     fixed = [ratio for ratio in scores["ratio"].unique() if FIXED_SIZE.fullmatch(ratio)]
-    half = (scores["dataset"].map(attributes) // 2).clip(lower=1)
+    half = (scores["drawable"] // 2).clip(lower=1)
     equal = (
         scores["ratio"].isin(fixed)
         & ((scores["ratio"] != ALL) | (scores["method"] == "rsm"))
@@ -45,7 +51,7 @@ def average_folds(scores: pd.DataFrame, metric: Scale) -> pd.DataFrame:
     grouped = (
         scores[scored]
         .astype({"d": float})
-        .groupby(["dataset", *CONFIGURATION])[[metric.name, "d", *DIAGNOSTICS, *TIMES]]
+        .groupby(["dataset", *CONFIGURATION])[[metric.name, "d", "drawable", *DIAGNOSTICS, *TIMES]]
     )
     cells = grouped.mean().assign(folds=grouped.size()).reset_index()
     cells = cells[cells["folds"] == cells["dataset"].map(needed)].reset_index(drop=True)

@@ -8,8 +8,18 @@ import pandas as pd
 from rsm_bench.metrics import AUTO, BUILT_IN, STANDARD
 from rsm_bench.results import Results
 
-DATA_IDENTITY = {"digest": "data", "folds_digest": "folds", "task": "tasks"}
-_MODEL_PARTS = {"learner": "learners", "method": "definitions", "normalize": "values of normalize"}
+DATA_IDENTITY = {
+    "digest": "data",
+    "folds_digest": "folds",
+    "task": "tasks",
+    "drawing_digest": "feature groups",
+}
+_MODEL_PARTS = {
+    "learner": "learners",
+    "method": "definitions",
+    "normalize": "values of normalize",
+    "preprocess": "preprocessing",
+}
 
 
 class Clash(NamedTuple):
@@ -32,7 +42,9 @@ def clashes(first: Results, second: Results) -> Iterator[Clash]:
         for key, what in DATA_IDENTITY.items():
             if ours[name].get(key) != theirs[name].get(key):
                 yield Clash(
-                    name, what, "Run both on the same data with the same seed and cv settings"
+                    name,
+                    what,
+                    "Run both on the same data with the same seed, cv settings and feature groups",
                 )
         if reads_positive and ours[name].get("positive") != theirs[name].get("positive"):
             yield Clash(name, "positive classes", "Run both with the same positive=")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rsm_bench.analysis.cells import average_folds, label_half
+from rsm_bench.analysis.cells import average_folds, label_half, with_drawable
 from rsm_bench.analysis.points import Scale
 from rsm_bench.analysis.ranks import POSTHOC_TESTS
 from rsm_bench.analysis.settings import HALF, Setting, display_order
@@ -62,7 +62,7 @@ class Scoreboard:
                 auto=scores["accuracy"].mask(is_balanced, scores["balanced_accuracy"])
             )
             self.metric = Scale(AUTO, "(balanced) accuracy")
-        self.folds = label_half(scores, self.datasets["attributes"])
+        self.folds = label_half(with_drawable(scores, self.datasets["attributes"]))
         self.cells = average_folds(self.folds, self.metric)
         self._cells_of = _rows_by_setting(self.cells)
         self._by_dataset = self.cells.set_index("dataset")
@@ -115,7 +115,7 @@ class Scoreboard:
         try:
             return 0.5 if setting.ratio == HALF else float(setting.ratio)
         except ValueError:
-            return float((self.values(setting, "d") / self.datasets["attributes"]).mean())
+            return float((self.values(setting, "d") / self.values(setting, "drawable")).mean())
 
     def fold_tests(self, first: Setting, second: Setting) -> dict[str, Estimate]:
         """The corrected t-test of `first` against `second` within each dataset that has both.

@@ -81,7 +81,8 @@ def comparable(ours: Results, other: Results) -> Results:
         name: facts
         for name, facts in other.manifest["datasets"].items()
         if all(
-            facts[key] == ours.manifest["datasets"].get(name, {}).get(key) for key in DATA_IDENTITY
+            facts.get(key) == ours.manifest["datasets"].get(name, {}).get(key)
+            for key in DATA_IDENTITY
         )
     }
     scores = other.scores[other.scores["dataset"].isin(datasets)]

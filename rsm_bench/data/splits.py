@@ -115,10 +115,10 @@ def iterate_splits(dataset: Dataset, settings: DataSettings) -> Iterator[Split]:
         strata = np.zeros(len(dataset.y), dtype=np.int64)
     else:
         strata = dataset.y
-    if cv.second == "out_of_bag" and not (protocol.groups is None and protocol.times is None):
+    if cv.second == "out_of_bag" and protocol.role_names.keys() & {"groups", "order"}:
         raise UserError(
-            "cv.second=out_of_bag would score rows by members that saw their group, their copies "
-            "or their future. Use cv.second=validation or, for independent rows, cv.groups=false."
+            "cv.second=out_of_bag would score rows by members that saw their group or their "
+            "future. Use cv.second=validation or, for independent rows, cv.groups=false."
         )
     for repeat, fold, train, test in protocol.official or _own(dataset, strata, settings):
         if protocol.original_classes is not None:

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 from joblib import effective_n_jobs
+from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import (
     Tags,
@@ -16,13 +17,14 @@ from sklearn.utils import (
 )
 from sklearn.utils.validation import check_is_fitted
 
+from rsm_bench.ensemble.by_name import in_column_order
 from rsm_bench.ensemble.combine import Tally
 from rsm_bench.ensemble.design import Design, Recipe, designs
+from rsm_bench.ensemble.feature_groups import FeatureGroups
 from rsm_bench.ensemble.importance import impurity_importances, scrambled_sample, sensitivities
 from rsm_bench.ensemble.preparation import prepare_fold
 from rsm_bench.ensemble.sampling import Sampling
 from rsm_bench.ensemble.scoring import metric_of
-from rsm_bench.ensemble.weighting import in_column_order
 from rsm_bench.ensemble.workbench import (
     Workbench,
     in_threads,
@@ -36,6 +38,7 @@ from rsm_bench.learners.inputs import checked_row_weights
 from rsm_bench.learners.levels import checked_matrix
 from rsm_bench.learners.outputs import Outputs, Wanted
 from rsm_bench.metrics import AUTO, Metric, Task, Truth, auto_metric, rarest_class
+from rsm_bench.repeats import find_repeats
 
 _SPARSE_FORMATS = ["csc", "csr"]
 
@@ -48,6 +51,8 @@ class BaseEnsemble(BaseEstimator):
     n_estimators: int
     n_jobs: int | None
     random_state: Any
+    feature_groups: Any
+    always: Any
     voting_: str
     engine_: str
     member_weights_: np.ndarray
@@ -68,7 +73,9 @@ class BaseEnsemble(BaseEstimator):
         X: Any,
         y: Any,
         sample_weight: Any = None,
+        groups: Any = None,
         scoring: Any = None,
+        searches: bool = False,
         **settings: Any,
     ) -> Workbench:
         if not is_count(self.n_estimators):
@@ -93,16 +100,22 @@ class BaseEnsemble(BaseEstimator):
         if not is_count(seed, least=0):
             seed = check_random_state(seed).randint(2**31 - 1)
         nominal = self._levels.nominal(n_columns)
-        given = Training(matrix, y, self._task, classes, weights, int(seed), nominal)
+        if groups is not None:
+            groups = _checked_groups(groups, n_rows)
+        elif searches and not sparse.issparse(matrix):
+            groups = find_repeats(matrix).groups
+        given = Training(matrix, y, self._task, classes, weights, int(seed), nominal, groups)
         fold = prepare_fold(given, estimator)
         self._n_rows, self._order, self._encoder = n_rows, fold.order, fold.encoder
         return Workbench(
             estimator,
             fold.training,
             fold.encoder.bounds,
+            fold.inner_folds,
             self._metric(scoring, Truth(y, classes, weights=weights)),
             positive=1 if classes is None else rarest_class(y),
             n_threads=effective_n_jobs(self.n_jobs),
+            feature_groups=FeatureGroups.of(self.feature_groups, self.always, self._columns),
             **settings,
         )
 
@@ -169,6 +182,18 @@ class BaseEnsemble(BaseEstimator):
         return np.concatenate([outputs.values for _, outputs in batches])
 
 
+def _checked_groups(groups: Any, n_rows: int) -> np.ndarray:
+    labels = np.asarray(groups)
+    if labels.shape not in ((n_rows,), (n_rows, 1)):
+        raise UserError(
+            f"groups needs one label for each of the {n_rows:,} rows; got shape {labels.shape}."
+        )
+    codes = pd.factorize(labels.ravel())[0]
+    if n_missing := np.count_nonzero(codes < 0):
+        raise UserError(f"groups is missing for {n_missing:,} row(s). Give every row a group.")
+    return codes
+
+
 class BaseSubspaceEnsemble(BaseEnsemble):
     """An ensemble whose members follow a sampling plan."""
 
@@ -187,7 +212,7 @@ class BaseSubspaceEnsemble(BaseEnsemble):
                     f"{name} lists {len(sizes)} sizes for {self.n_estimators} members. "
                     "Give one for each, or a (low, high) tuple to draw from."
                 )
-        weights = in_column_order(self.feature_weights, self._columns)
+        weights = in_column_order(self.feature_weights, self._columns, "feature_weights")
         plan = Sampling(self.max_features, self.replace, self.max_samples, self.bootstrap, weights)
         recipe = Recipe(plan, **choices)
         recipe.check(self._task, self.voting_, bench.estimator, bench.metric)
@@ -195,8 +220,9 @@ class BaseSubspaceEnsemble(BaseEnsemble):
         self._draw, self._members = design.draw, design.members
         self._batches = bench.fit(design.draw, design.members)
         self._sample = scrambled_sample(bench.training, bench.bounds)
-        drawn = design.draw.subspaces(design.members)
-        self.subspaces_ = [drawn.columns_of(index) for index in range(len(drawn))]
+        seen = design.draw.subspaces(design.members)
+        drawn = design.draw.drawn(design.members) if bench.feature_groups else seen
+        self.subspaces_ = [seen.columns_of(index) for index in range(len(seen))]
         self.member_weights_ = design.weights
         self.max_features_ = design.tuned or round(len(drawn.columns) / len(drawn))
         self.feature_weights_ = design.draw.plan.feature_weights

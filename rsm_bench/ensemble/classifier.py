@@ -45,6 +45,11 @@ class RandomSubspaceClassifier(ClassifierMixin, BaseSupervisedEnsemble):
     feature_weights : array of shape (D,), Series, dict or "univariate", default=None
         Draw attributes in proportion to these, or to their correlation with the target. A Series
         or a dict is matched with the columns by name.
+    feature_groups : array of shape (D,), Series or dict, default=None
+        A label for each attribute. Those with one label are drawn together, with their mean
+        weight, and `max_features` counts groups.
+    always : list of names or positions, default=None
+        Attributes that every member sees, on top of those that it draws.
     vote_weights : "cv", default=None
         Weight members by how far they beat chance in cross-validation on the training rows.
     candidates : int, default=1
@@ -92,9 +97,10 @@ class RandomSubspaceClassifier(ClassifierMixin, BaseSupervisedEnsemble):
         codes, self.classes_ = encode_labels(y)
         return codes, self.classes_
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Rows with one label in `groups`, such as a subject, share every inner fold."""
         estimator = checked_learner(self.estimator, DecisionTreeClassifier(), self._task)
-        out_of_bag = self._fit_supervised(estimator, X, y, sample_weight, "accuracy")
+        out_of_bag = self._fit_supervised(estimator, X, y, sample_weight, groups, "accuracy")
         if out_of_bag is not None:
             self.oob_decision_function_ = out_of_bag
         return self

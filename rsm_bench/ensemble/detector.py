@@ -53,6 +53,8 @@ class RandomSubspaceDetector(ThresholdedDetector, BaseSubspaceEnsemble):
         bootstrap: bool = False,
         voting: str = "auto",
         feature_weights: Any = None,
+        feature_groups: Any = None,
+        always: Any = None,
         normalize: bool = True,
         contamination: float = 0.1,
         keep_copies: bool = False,
@@ -68,6 +70,8 @@ class RandomSubspaceDetector(ThresholdedDetector, BaseSubspaceEnsemble):
         self.bootstrap = bootstrap
         self.voting = voting
         self.feature_weights = feature_weights
+        self.feature_groups = feature_groups
+        self.always = always
         self.normalize = normalize
         self.contamination = contamination
         self.keep_copies = keep_copies

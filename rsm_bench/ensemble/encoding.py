@@ -38,6 +38,7 @@ class Encoder:
         scales: bool = False,
         mutes_constants: bool = True,
     ) -> None:
+        self.one_hot = one_hot
         self._levels: dict[int, np.ndarray] = {}
         self._share_of_last: dict[int, float] = {}
         widths = np.ones(X.shape[1], np.int64)
@@ -77,6 +78,15 @@ class Encoder:
         if self._units:
             X = self._units.transform(X)
         return np.require(X, requirements=["C", "W"])  # one layout, so one compiled kernel
+
+    def decode(self, columns: np.ndarray) -> np.ndarray:
+        """Unscaled columns as attributes again. A blend of levels becomes the strongest."""
+        X = columns[:, self.bounds[:-1]]
+        for place, levels in self._levels.items():
+            marks = columns[:, self.bounds[place] : self.bounds[place + 1]]
+            found = levels[marks.argmax(axis=1) if len(levels) > 2 else -1 * (marks[:, 0] > 0.5)]
+            X[:, place] = np.where(found == _MISSING_LEVEL, np.nan, found)
+        return X
 
     def _one_hot(self, X: np.ndarray) -> np.ndarray:
         columns = X.take(self.attributes, axis=1)

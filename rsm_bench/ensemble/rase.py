@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
@@ -45,7 +45,7 @@ class RaSEClassifier(ClassifierMixin, BaseEnsemble):
         The largest subspace; None is min(D, floor(sqrt(N))).
     iterations : int, default=0
         Further rounds, which favour the attributes that the round before kept.
-    n_jobs, random_state
+    feature_groups, always, n_jobs, random_state
         As for `RandomSubspaceClassifier`.
 
     Attributes
@@ -58,6 +58,7 @@ class RaSEClassifier(ClassifierMixin, BaseEnsemble):
     """
 
     _task = "classification"
+    __metadata_request__fit: ClassVar = {"groups": True}
 
     def __init__(
         self,
@@ -67,6 +68,8 @@ class RaSEClassifier(ClassifierMixin, BaseEnsemble):
         candidates: int = 500,
         max_features: int | None = None,
         iterations: int = 0,
+        feature_groups: Any = None,
+        always: Any = None,
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
@@ -75,6 +78,8 @@ class RaSEClassifier(ClassifierMixin, BaseEnsemble):
         self.candidates = candidates
         self.max_features = max_features
         self.iterations = iterations
+        self.feature_groups = feature_groups
+        self.always = always
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -91,13 +96,14 @@ class RaSEClassifier(ClassifierMixin, BaseEnsemble):
             )
         return codes, self.classes_
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """With `groups`, the error of a k-NN member leaves out a row's whole group."""
         if self.base not in BASES:
             raise unknown("base", self.base, BASES)
         if not (is_count(self.candidates) and is_count(self.iterations, least=0)):
             raise UserError("candidates must be at least 1, and iterations at least 0.")
         base = LinearDiscriminantAnalysis() if self.base == "lda" else KNeighborsClassifier()
-        bench = self._workbench(base, X, y)
+        bench = self._workbench(base, X, y, groups=groups)
         training, n_attributes = bench.training, len(bench.bounds) - 1
         units, _ = safe_units(base, training)
         learner: Any
@@ -107,15 +113,17 @@ class RaSEClassifier(ClassifierMixin, BaseEnsemble):
         else:
             learner = Neighbours(base, training)
             criterion = _leave_one_out(learner, training)
-        largest = min(n_attributes, self.max_features or math.isqrt(len(training.y)))
+        largest = min(bench.n_drawable, self.max_features or math.isqrt(len(training.y)))
         plan = Sampling(max_features=(1, largest))
         for iteration in range(self.iterations + 1):
             draw = bench.draw(plan)
             kept, k = self._select(bench, draw, criterion, iteration)
             subspaces = draw.subspaces(kept)
             shares = np.bincount(subspaces.columns, minlength=n_attributes) / len(kept)
-            is_favoured = shares > 0.1 / math.log(max(n_attributes, 2))
-            plan = replace(plan, feature_weights=np.where(is_favoured, shares, 0.1 / n_attributes))
+            is_favoured = shares > 0.1 / math.log(max(bench.n_drawable, 2))
+            plan = replace(
+                plan, feature_weights=np.where(is_favoured, shares, 0.1 / bench.n_drawable)
+            )
         members = draw.members(kept)
         fitted = learner.fit(members) if self.base == "lda" else learner.fit_each(members, k)
         is_constant = np.zeros(len(kept), bool)
@@ -170,26 +178,33 @@ def _information_criterion(learner: Discriminant) -> Criterion:
 
 def _leave_one_out(learner: Neighbours, training: Training) -> Criterion:
     own_rows = Queries(training.X)
-    choices = _NEIGHBOURS[len(training.y) > _NEIGHBOURS]
+    groups = np.arange(len(training.y)) if training.groups is None else training.groups
+    most_left_out = int(np.bincount(groups).max())
+    choices = _NEIGHBOURS[len(training.y) - most_left_out >= _NEIGHBOURS]
     if not len(choices):
-        raise UserError(f"RaSE with k-NN needs at least 4 rows; got n_samples = {len(training.y)}.")
+        raise UserError(
+            f"RaSE with k-NN needs at least 4 rows, 3 of them outside any one group; "
+            f"got n_samples = {len(training.y)}."
+        )
 
     def criterion(members: Members) -> tuple[np.ndarray, np.ndarray]:
-        depths = [int(choices[-1]) + 1] * len(members)
+        depths = [int(choices[-1]) + most_left_out] * len(members)
         searches = learner.index.nearest(own_rows, members, 0, depths, True)
-        errors = np.array([_errors_by_k(found.neighbours, training.y) for found in searches])
+        errors = np.array(
+            [_errors_by_k(found.neighbours, training.y, groups) for found in searches]
+        )
         return errors[:, choices].min(axis=1), choices[errors[:, choices].argmin(axis=1)]
 
     return criterion
 
 
 @kernel
-def _errors_by_k(neighbours: np.ndarray, y: np.ndarray) -> np.ndarray:
+def _errors_by_k(neighbours: np.ndarray, y: np.ndarray, groups: np.ndarray) -> np.ndarray:
     errors = np.zeros(neighbours.shape[1] + 1, np.int64)
     for row in range(len(y)):
         k = votes = 0
         for other in neighbours[row]:
-            if other != row:
+            if groups[other] != groups[row]:
                 k, votes = k + 1, votes + y[other]
                 errors[k] += (2 * votes > k) != y[row]
     return errors

@@ -22,9 +22,10 @@ class RandomSubspaceRegressor(RegressorMixin, BaseSupervisedEnsemble):
 
     _task = "regression"
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Rows with one label in `groups`, such as a subject, share every inner fold."""
         estimator = checked_learner(self.estimator, DecisionTreeRegressor(), self._task)
-        out_of_bag = self._fit_supervised(estimator, X, y, sample_weight, "r2")
+        out_of_bag = self._fit_supervised(estimator, X, y, sample_weight, groups, "r2")
         if out_of_bag is not None:
             self.oob_prediction_ = out_of_bag[:, 0]
         return self

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from rsm_bench.ensemble.feature_groups import FeatureGroups
 from rsm_bench.errors import UserError, unknown
 from rsm_bench.learners.base import Members, is_count
 from rsm_bench.learners.compiling import kernel
@@ -29,6 +30,13 @@ class Sampling:
     max_samples: Any = 1.0
     bootstrap: bool = False
     feature_weights: Any = None
+
+    def too_few(self, n_drawable: int) -> str:
+        """Why so many features do not suffice, or else nothing."""
+        if self.replace or isinstance(self.max_features, str):
+            return ""
+        d = max(counts_of(self.max_features, n_drawable))
+        return f"d={d} exceeds the {n_drawable} attributes" if d > n_drawable else ""
 
 
 def count_of(size: Any, total: int, name: str = "max_features") -> int:
@@ -90,19 +98,29 @@ def random_order(seed: int, n_rows: int) -> np.ndarray:
 class Draw:
     """A sampling plan applied to one training set. `bounds` maps attributes to columns."""
 
-    def __init__(self, plan: Sampling, bounds: np.ndarray, n_rows: int, seed: int) -> None:
+    def __init__(
+        self,
+        plan: Sampling,
+        bounds: np.ndarray,
+        n_rows: int,
+        seed: int,
+        groups: FeatureGroups | None = None,
+    ) -> None:
         self.plan, self._bounds, self._n_rows, self._seed = plan, bounds, n_rows, seed
-        self.n_attributes = len(bounds) - 1
+        self._groups, self.n_drawable = groups, len(groups) if groups else len(bounds) - 1
         if plan.replace not in REPLACE_MODES:
             raise unknown("replace", plan.replace, REPLACE_MODES)
-        self._d = counts_of(plan.max_features, self.n_attributes)
+        self._d = counts_of(plan.max_features, self.n_drawable)
         self._n = counts_of(plan.max_samples, n_rows, "max_samples")
-        self._weights = _checked_weights(plan.feature_weights, self.n_attributes)
-        available = self.n_attributes if self._weights is None else np.count_nonzero(self._weights)
+        self._weights = _checked_weights(plan.feature_weights, len(bounds) - 1)
+        if groups and self._weights is not None:
+            self._weights = _checked_weights(groups.means(self._weights), len(groups))
+        available = self.n_drawable if self._weights is None else np.count_nonzero(self._weights)
         if not plan.replace and max(self._d) > available:
+            noun = "feature group" if groups else "feature"
             raise UserError(
-                f"Members cannot draw {max(self._d)} of {available} feature(s) without "
-                "replacement. Lower max_features or set replace=True."
+                f"Members cannot draw {max(self._d)} of {available} {noun}(s) "
+                "without replacement. Lower max_features or set replace=True."
             )
         if not plan.bootstrap and max(self._n) > n_rows:
             raise UserError(
@@ -120,8 +138,13 @@ class Draw:
 
     def subspaces(self, members: np.ndarray) -> Members:
         """The members' attributes, in the place of columns, and no rows."""
+        drawn = self.drawn(members)
+        return self._groups.attributes_of(drawn) if self._groups else drawn
+
+    def drawn(self, members: np.ndarray) -> Members:
+        """As `subspaces`, but only what was drawn: feature groups, if there are any."""
         sizes = self._sizes(self._d, _SIZE, members)
-        step = max(1, 2**20 // max(self.n_attributes, sizes.max()))
+        step = max(1, 2**20 // max(self.n_drawable, sizes.max()))
         attributes = [
             self._attributes(members[start : start + step], sizes[start : start + step])
             for start in range(0, len(members), step)
@@ -131,7 +154,7 @@ class Draw:
         return drawn.distinct()[0] if self.plan.replace == "matched" else drawn
 
     def _attributes(self, members: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-        total, weights = self.n_attributes, self._weights
+        total, weights = self.n_drawable, self._weights
         if self.plan.replace:
             shares = _uniforms(self._seed, _ATTRIBUTES, members, sizes.max())
             if weights is None:

@@ -1,18 +1,22 @@
 """What the classifier and the regressor share: their parameters, and out-of-bag scores."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from rsm_bench.ensemble.base import BaseSubspaceEnsemble
 from rsm_bench.ensemble.combine import resolve_rule
-from rsm_bench.ensemble.design import Design
+from rsm_bench.ensemble.design import Design, Recipe
+from rsm_bench.ensemble.sampling import Sampling
 from rsm_bench.errors import UserError
 from rsm_bench.learners.base import Queries
 from rsm_bench.metrics import BUILT_IN, Predicted
 
 
 class BaseSupervisedEnsemble(BaseSubspaceEnsemble):
+    # As for scikit-learn's group splitters, routed groups arrive without `set_fit_request`.
+    __metadata_request__fit: ClassVar = {"groups": True}
+
     def __init__(
         self,
         estimator: Any = None,
@@ -24,6 +28,8 @@ class BaseSupervisedEnsemble(BaseSubspaceEnsemble):
         bootstrap: bool = False,
         voting: str = "auto",
         feature_weights: Any = None,
+        feature_groups: Any = None,
+        always: Any = None,
         vote_weights: str | None = None,
         candidates: int = 1,
         scoring: Any = None,
@@ -40,6 +46,8 @@ class BaseSupervisedEnsemble(BaseSubspaceEnsemble):
         self.bootstrap = bootstrap
         self.voting = voting
         self.feature_weights = feature_weights
+        self.feature_groups = feature_groups
+        self.always = always
         self.vote_weights = vote_weights
         self.candidates = candidates
         self.scoring = scoring
@@ -49,11 +57,21 @@ class BaseSupervisedEnsemble(BaseSubspaceEnsemble):
         self.random_state = random_state
 
     def _fit_supervised(
-        self, estimator: Any, X: Any, y: Any, sample_weight: Any, oob_metric: str
+        self, estimator: Any, X: Any, y: Any, sample_weight: Any, groups: Any, oob_metric: str
     ) -> np.ndarray | None:
         """Fit. With `oob_score`, gives the out-of-bag outputs, NaN for a row that all drew."""
         self.voting_ = resolve_rule(self.voting, self._task, estimator)
-        bench = self._workbench(estimator, X, y, sample_weight, self.scoring, engine=self.engine)
+        if self.oob_score and groups is not None:
+            raise UserError(
+                "oob_score would score a row by members that saw its group. "
+                "Cross-validate with GroupKFold instead."
+            )
+        searches = (
+            Recipe(Sampling(self.max_features), self.vote_weights).searches or self.candidates != 1
+        )
+        bench = self._workbench(
+            estimator, X, y, sample_weight, groups, self.scoring, searches, engine=self.engine
+        )
         self.scoring_ = bench.metric.name
         design = self._fit_members(
             bench, vote_weights=self.vote_weights, candidates=self.candidates

@@ -1,13 +1,10 @@
 """Weights for members' votes, and for the drawing of attributes."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from rsm_bench.ensemble.workbench import Workbench
-from rsm_bench.errors import UserError
 from rsm_bench.learners.additive import class_moments
 from rsm_bench.learners.units import Units
 from rsm_bench.metrics import BUILT_IN, Metric, Predicted, Truth
@@ -74,21 +71,3 @@ def univariate_weights(bench: Workbench) -> np.ndarray:
         explained = (means - centre) ** 2 @ totals
     correlations = np.sqrt(explained / np.where(variance > 0, variance, np.inf)[:, 0])
     return np.maximum(np.maximum.reduceat(correlations, bounds[:-1]), _LEAST_WEIGHT)
-
-
-def in_column_order(weights: Any, columns: pd.Index) -> Any:
-    """`feature_weights` that name their columns, as a Series or a dict does, matched by name."""
-    if not isinstance(weights, pd.Series | dict):
-        return weights
-    weights = pd.Series(weights)
-    if weights.index.equals(columns):
-        return weights.to_numpy()
-    if not weights.index.is_unique or set(weights.index) != set(columns):
-        if weights.index.equals(pd.RangeIndex(len(columns))):  # an index that names nothing
-            return weights.to_numpy()
-        strangers = weights.index.symmetric_difference(columns, sort=False)
-        raise UserError(
-            "feature_weights must name each column of X once, but they differ in "
-            f"{strangers[:5].tolist()}. Correct its index, or pass an array in the columns' order."
-        )
-    return weights.loc[columns].to_numpy()

@@ -12,15 +12,16 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from rsm_bench.ensemble.anomaly import AnomalyScale, ScaledDetectors
-from rsm_bench.ensemble.combine import OutOfBag, Tally
+from rsm_bench.ensemble.combine import OutOfBag, Tally, predicted_alone
 from rsm_bench.ensemble.encoding import Encoder
+from rsm_bench.ensemble.feature_groups import FeatureGroups
+from rsm_bench.ensemble.preparation import InnerFolds
 from rsm_bench.ensemble.sampling import Draw, Sampling
-from rsm_bench.errors import UserError
 from rsm_bench.learners.base import Queries, Training, dense
 from rsm_bench.learners.engines import Batch, Trainer
 from rsm_bench.learners.outputs import Outputs, Wanted
 from rsm_bench.learners.traits import has_probabilities, ranks_by_decisions, reads_levels
-from rsm_bench.metrics import Metric, Truth
+from rsm_bench.metrics import Metric, Predicted, Truth
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -28,7 +29,6 @@ FittedBatch = Batch | ScaledDetectors
 
 _CACHED_CELLS = 2**17  # outputs of one batch: 1 MB, to be combined while still in the cache
 _DRAWN_CELLS = 2**22
-INNER_FOLDS = 3
 
 
 def in_threads(work: Callable[[T], R], items: Iterable[T], n_threads: int) -> Iterator[R]:
@@ -76,6 +76,7 @@ class Workbench:
     estimator: Any
     training: Training
     bounds: np.ndarray  # of each attribute's columns
+    inner_folds: InnerFolds
     metric: Metric  # of the choices made from the data
     positive: int = 1  # the class that `metric` counts as positive
     engine: str = "auto"
@@ -83,14 +84,24 @@ class Workbench:
     anomaly_scale: AnomalyScale = field(default_factory=AnomalyScale)
     scales_target: bool = False
     keeps_copies: bool = False
+    feature_groups: FeatureGroups | None = None
 
     @cached_property
     def truth(self) -> Truth:
         training = self.training
         return Truth(training.y, training.classes, self.positive, training.weights)
 
+    @property
+    def n_drawable(self) -> int:
+        """D: the number of attributes or, if they are grouped, of groups."""
+        return len(self.feature_groups) if self.feature_groups else len(self.bounds) - 1
+
     def tally(self, rules: Collection[str]) -> Tally:
         return Tally(self.training.task, rules, has_probabilities(self.estimator))
+
+    def alone(self, outputs: Outputs) -> Predicted:
+        """What one member says by itself."""
+        return predicted_alone(outputs, self.training.task, has_probabilities(self.estimator))
 
     def out_of_bag(self, rule: str) -> OutOfBag:
         shape = self.training.n_outputs, len(self.training.y)
@@ -128,7 +139,8 @@ class Workbench:
         return self._trainers[draw.samples_rows]
 
     def draw(self, plan: Sampling) -> Draw:
-        return Draw(plan, self.bounds, len(self.training.y), self.training.seed)
+        training = self.training
+        return Draw(plan, self.bounds, len(training.y), training.seed, self.feature_groups)
 
     def _fit(self, trainer: Trainer, draw: Draw, members: np.ndarray) -> FittedBatch:
         batch = trainer.fit(draw.members(members))
@@ -185,18 +197,18 @@ class Workbench:
                 yield place, outputs, batch.is_constant[start:stop]
 
     @cached_property
-    def inner_folds(self) -> list[tuple[Self, Queries, np.ndarray]]:
-        """For each stratified fold: a workbench, the held-out rows, and their indices."""
-        y = self.training.y
-        if len(y) < 2 * INNER_FOLDS:
-            raise UserError(f"Inner cross-validation needs {2 * INNER_FOLDS} rows; got {len(y)}.")
-        folds = np.empty(len(y), np.int64)
-        folds[np.argsort(y, kind="stable")] = np.arange(len(y)) % INNER_FOLDS
+    def inner_benches(self) -> list[tuple[Self, Queries]]:
+        """For each inner fold: a workbench, and the held-out rows."""
         return [
-            (
-                replace(self, training=self.training.take(np.flatnonzero(folds != fold))),
-                Queries(self.training.X[np.flatnonzero(folds == fold)]),
-                np.flatnonzero(folds == fold),
-            )
-            for fold in range(INNER_FOLDS)
+            (replace(self, training=fold.training), Queries(fold.held_out.X))
+            for fold in self.inner_folds()
         ]
+
+    @cached_property
+    def held_out_truth(self) -> Truth:
+        """For the inner folds' held-out rows in turn."""
+        parts = [fold.held_out for fold in self.inner_folds()]
+        weights = None
+        if self.training.weights is not None:
+            weights = np.concatenate([part.row_weights for part in parts])
+        return replace(self.truth, y=np.concatenate([part.y for part in parts]), weights=weights)

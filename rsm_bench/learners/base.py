@@ -8,8 +8,11 @@ from numbers import Integral, Real
 from typing import Any, Self, TypeVar
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
+from rsm_bench.errors import UserError
+from rsm_bench.folds import Fold, deal_folds
 from rsm_bench.learners.compiling import kernel
 from rsm_bench.learners.simd import padded_columns
 from rsm_bench.metrics import Task
@@ -28,6 +31,9 @@ class Training:
     weights: np.ndarray | None = None
     seed: int = 0
     nominal: np.ndarray | None = None  # for each column, whether it stands for a nominal attribute
+    # These two have an entry for each row, and govern every split of the rows.
+    groups: np.ndarray | None = None
+    times: np.ndarray | None = None
 
     @property
     def n_outputs(self) -> int:
@@ -38,8 +44,32 @@ class Training:
         return np.ones(len(self.y)) if self.weights is None else self.weights
 
     def take(self, rows: np.ndarray) -> Self:
-        weights = None if self.weights is None else self.weights[rows]
-        return replace(self, X=self.X[rows], y=self.y[rows], weights=weights)
+        weights, groups, times = (
+            None if values is None else values[rows]
+            for values in (self.weights, self.groups, self.times)
+        )
+        X, y = self.X[rows], self.y[rows]
+        return replace(self, X=X, y=y, weights=weights, groups=groups, times=times)
+
+    def folds(self, n_folds: int) -> list[Fold]:
+        """At most so many folds of these rows, which must be in a random order."""
+        strata, groups, times = self.y, self.groups, self.times
+        n_units, noun = len(strata), "rows"
+        if groups is not None:
+            groups = pd.factorize(groups)[0]  # so that their names decide nothing
+            strata = np.zeros_like(groups) if self.classes is None else strata
+            n_units, noun = groups.max() + 1, "groups"
+        if times is not None:
+            n_units, noun = len(np.unique(times)) - 1, "times"
+        folds = []
+        if n_units >= 2:
+            folds = deal_folds(strata, min(n_folds, n_units), groups=groups, times=times)
+        if not (folds := [(train, test) for train, test in folds if len(train) >= 2]):
+            raise UserError(
+                f"The training rows have too few {noun} for inner cross-validation. "
+                "Give more data, or fix what would be tuned."
+            )
+        return folds
 
     def seen_by(self, members: "Members", index: int, weighted: bool) -> Self:
         """One member's columns and rows. A row drawn twice is `weighted` double, or repeated."""

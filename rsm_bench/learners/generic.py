@@ -3,6 +3,7 @@
 import copy
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from sklearn.base import clone
 from sklearn.utils import get_tags
 
 from rsm_bench.learners.base import Fitted, Learner, Members, Queries, Task, Training, dense
+from rsm_bench.learners.own_splits import OwnSplits
 from rsm_bench.learners.traits import (
     final_step,
     has_probabilities,
@@ -63,19 +65,29 @@ class Template:
             enable_metadata_routing=False,  # it forbids passing weights to steps by name
         )
 
-    def fit(
-        self, X: Any, y: np.ndarray, weights: np.ndarray | None, checks: bool, **settings: Any
-    ) -> Any:
-        """A copy with these `settings`, fitted. `checks` has scikit-learn validate them."""
-        model = copy.deepcopy(self._estimator)  # unfitted, and quicker than `clone`
+    def fit(self, X: Any, training: Training, checks: bool, **settings: Any) -> Any:
+        """A copy with these `settings`, fitted on `X`, which is `training.X` as the model takes it.
+
+        `checks` has scikit-learn validate the settings.
+        """
+        model, y = copy.deepcopy(self._estimator), training.y  # unfitted, and quicker than `clone`
+        arguments: dict[str, Any] = {}
+        if training.weights is not None:
+            arguments = dict.fromkeys(self.weight_arguments, training.weights)
+        if training.groups is not None or training.times is not None:
+            settings |= self._own_splits.settings(training)
+            arguments |= self._own_splits.arguments(training)
         if settings:
             model.set_params(**settings)
         if self._names_classes and self._classes is not None:
             y = self._classes[y]
-        weighting = {} if weights is None else dict.fromkeys(self.weight_arguments, weights)
         with self._settings(skips_validation=not checks):
-            model.fit(*([X] if self._task == "detection" else [X, y]), **weighting)
+            model.fit(*([X] if self._task == "detection" else [X, y]), **arguments)
         return model
+
+    @cached_property
+    def _own_splits(self) -> OwnSplits:
+        return OwnSplits(self._estimator)
 
     def values(self, model: Any, X: Any) -> np.ndarray:
         """The model's part of `Outputs.values`."""
@@ -168,7 +180,7 @@ class Clones(Learner):
             settings: dict[str, Any] = dict.fromkeys(self._template.seed_names, int(seed) % 2**31)
             if self._reads_levels:
                 settings["categorical_features"] = seen.nominal
-            models.append(self._template.fit(X, seen.y, seen.weights, index == 0, **settings))
+            models.append(self._template.fit(X, seen, index == 0, **settings))
             if self.training.task == "detection":
                 scores.append(self._training_scores(models[-1], X, members, index))
         subspaces = Members(members.columns, members.bounds, members.seeds)

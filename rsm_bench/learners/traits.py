@@ -32,6 +32,20 @@ def is_kind(estimator: Any, *endings: str) -> bool:
     return any(base.__name__.endswith(endings) for base in type(estimator).__mro__)
 
 
+def is_sampler(step: Any) -> bool:
+    """Whether it changes the rows, as imbalanced-learn's samplers do."""
+    return hasattr(step, "fit_resample")
+
+
+def unset_seeds(estimator: Any, seed: int) -> dict[str, int]:
+    """`seed` for each `random_state` in it that the user has left open."""
+    return {
+        name: seed % 2**31
+        for name, value in estimator.get_params().items()
+        if value is None and name.split("__")[-1] == "random_state"
+    }
+
+
 def has_probabilities(estimator: Any) -> bool:
     return hasattr(estimator, "predict_proba")
 
@@ -55,7 +69,7 @@ def reads_levels(estimator: Any) -> bool:
     return getattr(estimator, "reads_levels", False)
 
 
-def _steps(pipeline: Pipeline) -> list[Any]:
+def steps_of(pipeline: Pipeline) -> list[Any]:
     return [step for _, step in pipeline.steps if step not in (None, "passthrough")]
 
 
@@ -70,7 +84,7 @@ def takes_missing(estimator: Any) -> bool:
     if imputes(estimator):
         return True
     if isinstance(estimator, Pipeline):
-        return all(map(takes_missing, _steps(estimator)))
+        return all(map(takes_missing, steps_of(estimator)))
     if (inner := _inner(estimator)) is not None:
         return takes_missing(inner)
     return hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.allow_nan
@@ -79,7 +93,7 @@ def takes_missing(estimator: Any) -> bool:
 def takes_categories(estimator: Any, most_levels: int) -> bool:
     """Whether it reads a DataFrame whose nominal attributes have up to so many levels."""
     if isinstance(estimator, Pipeline):
-        steps = (step for step in _steps(estimator) if not _fills_categories(step))
+        steps = (step for step in steps_of(estimator) if not _fills_categories(step))
         return takes_categories(next(steps, None), most_levels)
     if (inner := _inner(estimator)) is not None:
         return takes_categories(inner, most_levels)
@@ -110,7 +124,7 @@ def weight_arguments(estimator: Any) -> list[str]:
     *earlier, (last_name, last) = estimator.steps
     arguments = [f"{last_name}__{inner}" for inner in weight_arguments(last)]
     # A resampler changes the rows, and their weights would no longer match.
-    if not arguments or any(hasattr(step, "fit_resample") for _, step in earlier):
+    if not arguments or any(is_sampler(step) for _, step in earlier):
         return []
     return arguments + [
         f"{name}__sample_weight"

@@ -24,7 +24,7 @@ from rsm_bench.learners.traits import final_step
 from rsm_bench.metrics import Task, usual_metric
 from rsm_bench.sweep.compute import Fold, Procedure
 from rsm_bench.sweep.scoring import Scoring
-from rsm_bench.sweep.table import Table
+from rsm_bench.sweep.table import Attributes, Table
 
 _ready: set[tuple[Any, ...]] = set()
 # Between them, these reach every kernel of a learner.
@@ -70,10 +70,13 @@ def _rehearse(task: Task, procedure: Procedure) -> None:
     classes, names = np.arange(2) if task == "classification" else None, list("abcd")
     two_levels = Levels({place: ["no", "yes"] for place in range(4)})
     tables = (
-        Table("", X + np.array([0, 0, 0, 1e3]), names, Levels({}), y, task, classes),
-        Table("", 1.0 * (X > 0), names, two_levels, y, task, classes),
+        Table("", X + np.array([0, 0, 0, 1e3]), Attributes(names, Levels({})), y, task, classes),
+        Table("", 1.0 * (X > 0), Attributes(names, two_levels), y, task, classes),
     )
-    learner = final_step(procedure.estimator)
+    learner, procedure = (
+        final_step(procedure.estimator),
+        replace(procedure, choices=(), preprocess=()),
+    )
     runs = [
         (replace(procedure, recipe=Recipe(plan), estimator=learner), (2, RULES[task][0]))
         for plan in _PLANS

@@ -6,23 +6,23 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from rsm_bench.data import Split
 from rsm_bench.ensemble.anomaly import AnomalyScale
-from rsm_bench.ensemble.combine import OutOfBag, predicted_alone
-from rsm_bench.ensemble.design import Design, Recipe, designs
+from rsm_bench.ensemble.combine import OutOfBag
+from rsm_bench.ensemble.design import Choice, Design, Recipe, choice_text, designs
 from rsm_bench.ensemble.held_out import Cell
-from rsm_bench.ensemble.preparation import PreparedFold, prepare_fold
+from rsm_bench.ensemble.preparation import prepare_fold
 from rsm_bench.ensemble.sampling import Sampling
 from rsm_bench.ensemble.workbench import Workbench
 from rsm_bench.learners.base import Queries, Training
-from rsm_bench.learners.traits import has_probabilities
 from rsm_bench.metrics import Predicted, Truth
+from rsm_bench.sweep.damage import with_blanks, with_label_noise
 from rsm_bench.sweep.diagnostics import Diagnostics
-from rsm_bench.sweep.rivals import run_whole
+from rsm_bench.sweep.preprocessing import Preprocessed
+from rsm_bench.sweep.rivals import best_choice, run_whole
 from rsm_bench.sweep.scoring import Scoring
-from rsm_bench.sweep.table import Table
+from rsm_bench.sweep.table import Attributes, Table
 
 Measures = dict[str, Any]
 
@@ -39,10 +39,15 @@ class Procedure:
     keep_copies: bool = False
     own_modules: tuple[str, ...] = ()
     recipe: Recipe | None = None
-    single: bool = False  # its one member is scored on its own outputs, whatever the rule
     size_parameter: str | None = None
     engine: str = "auto"
     normalize: bool = True
+    choices: tuple[Choice, ...] = ()  # for the estimator's tuned parameters
+    preprocess: tuple[Any, ...] = ()  # the same for all procedures of a sweep
+
+    @property
+    def searches(self) -> bool:
+        return len(self.choices) > 1 or bool(self.recipe and self.recipe.searches)
 
 
 @dataclass
@@ -54,11 +59,22 @@ class Outcome:
 
 
 @dataclass(frozen=True)
+class _Shared:
+    """What all methods start from."""
+
+    preprocessed: Preprocessed
+    asked: np.ndarray  # the values of the test rows, and then of those of `cv.second`
+    seconds: float
+
+
+@dataclass(frozen=True)
 class _Prepared:
     key: tuple[Any, ...]
-    fold: PreparedFold
+    attributes: Attributes
+    keeps_categories: bool
+    row_order: np.ndarray  # the training rows that the bench holds, unless they were resampled
     bench: Workbench
-    queries: Queries  # the test rows, and then those of `cv.second`
+    queries: Queries
     seconds: float
 
 
@@ -72,57 +88,79 @@ class Fold:
         )
         self._truth = Truth(table.y, table.classes, scoring.positive)
         self._test_truth = self._truth.take(split.test)
+        self._shared: _Shared | None = None
         self._prepared: _Prepared | None = None
 
-    def _second_rows(self, fold: PreparedFold) -> np.ndarray:
+    @property
+    def _second_rows(self) -> np.ndarray:
         if self._split.validation is not None:
             return self._split.validation
-        return self._split.train[fold.order] if self._split.second else self._split.train[:0]
+        return self._split.train if self._split.second else self._split.train[:0]
+
+    def _share(self, steps: tuple[Any, ...]) -> _Shared:
+        start, table, split = time.perf_counter(), self._table, self._split
+        y = np.zeros(len(table.y)) if table.task == "detection" else table.y
+        whole = Training(
+            table.values, y, table.task, table.classes, None, self._seed,
+            table.attributes.nominal, split.groups, split.times,
+        )  # fmt: skip
+        given = with_label_noise(whole.take(split.train), split.label_noise)
+        preprocessed = Preprocessed(steps, given, table.attributes)
+        asked = table.values[np.append(split.test, self._second_rows)]
+        held_out = slice(len(split.test) if split.validation is None else None)
+        asked[held_out] = with_blanks(asked[held_out], split.test_missing, self._seed)
+        return _Shared(preprocessed, preprocessed.transform(asked), time.perf_counter() - start)
 
     def _prepare(self, procedure: Procedure) -> _Prepared:
         runs_whole = procedure.recipe is None
         key = (procedure.learner_identity, runs_whole, procedure.engine, procedure.normalize)
         if self._prepared is not None and self._prepared.key == key:
             return self._prepared
-        self._prepared, start = None, time.perf_counter()
-        table, train = self._table, self._split.train
-        y = np.zeros(len(train)) if table.task == "detection" else table.y[train]
-        given = Training(
-            table.values[train], y, table.task, table.classes, None, self._seed, table.nominal
-        )
+        self._shared = shared = self._shared or self._share(procedure.preprocess)
+        self._prepared, start, given = None, time.perf_counter(), shared.preprocessed
         fold = prepare_fold(
-            given, procedure.estimator, scales=procedure.scale, runs_whole=runs_whole
+            given.training,
+            procedure.estimator,
+            scales=procedure.scale,
+            runs_whole=runs_whole,
+            given_inner_folds=(lambda: given.inner_folds) if given.resamples else None,
         )
         bench = Workbench(
             procedure.estimator,
             fold.training,
             fold.encoder.bounds,
+            fold.inner_folds,
             self._scoring.headline,
             self._scoring.positive,
             procedure.engine,
             anomaly_scale=AnomalyScale(procedure.normalize),
             scales_target=procedure.scale_target,
             keeps_copies=procedure.keep_copies,
+            feature_groups=given.attributes.grouped(),
         )
-        asked = np.append(self._split.test, self._second_rows(fold))
-        queries = Queries(fold.encoder.transform(table.values[asked]))
+        queries = Queries(fold.encoder.transform(shared.asked))
         if not runs_whole:
             bench.trainer(bench.draw(Sampling()))
-        self._prepared = _Prepared(key, fold, bench, queries, time.perf_counter() - start)
+        seconds = shared.seconds + time.perf_counter() - start
+        self._prepared = _Prepared(
+            key, given.attributes, not fold.encoder.one_hot, fold.order, bench, queries, seconds
+        )
         return self._prepared
 
     def compute(self, procedure: Procedure, cells: list[Cell], keep_predictions: bool) -> Outcome:
         prepared, outcome, n_test = self._prepare(procedure), Outcome(), len(self._split.test)
+        # How many features `preprocess` leaves, the plan could not know.
+        if procedure.recipe and (
+            reason := procedure.recipe.sampling.too_few(prepared.bench.n_drawable)
+        ):
+            return Outcome("skipped", reason)
         run = self._ensemble if procedure.recipe else self._whole
         for cell, predicted, notes in run(prepared, procedure, cells):
             on_test = predicted.take(slice(n_test))
             scores = self._scoring.of_fold(self._test_truth, on_test)
             if self._split.second in ("training", "validation"):
-                rows, on_second = (
-                    self._second_rows(prepared.fold),
-                    predicted.take(slice(n_test, None)),
-                )
-                scores["second_score"] = self._second_score(rows, on_second)
+                on_second = predicted.take(slice(n_test, None))
+                scores["second_score"] = self._second_score(self._second_rows, on_second)
             outcome.measures[cell] = scores | notes | {"shared_seconds": prepared.seconds}
             if keep_predictions:
                 outcome.predictions[cell] = on_test
@@ -138,10 +176,10 @@ class Fold:
     ) -> Iterator[tuple[Cell, Predicted, Measures]]:
         assert procedure.recipe
         start = time.perf_counter()
-        chosen = list(designs(prepared.bench, procedure.recipe, cells))
-        seconds = time.perf_counter() - start if procedure.recipe.searches else 0.0
+        chosen = list(designs(prepared.bench, procedure.recipe, cells, procedure.choices))
+        seconds = time.perf_counter() - start if procedure.searches else 0.0
         for design in chosen:
-            for cell, predicted, notes in self._one_pass(prepared, design, procedure.single):
+            for cell, predicted, notes in self._one_pass(prepared, design, procedure.recipe.single):
                 yield cell, predicted, notes | {"search_seconds": seconds}
 
     def _one_pass(
@@ -162,15 +200,15 @@ class Fold:
             seconds += time.perf_counter() - start
             diagnostics.add(outputs, is_constant)
             for totals in out_of_bag.values():
-                on_training = outputs.take(rows=slice(n_test, None))
+                on_training = outputs.take(rows=n_test + prepared.row_order)
                 totals.add(on_training, design.weights[place], draw.row_counts(members[place]))
             if reached := [rule for size, rule in design.cells if size == place.stop]:
                 notes = diagnostics.summary() | _about(design) | {"seconds": seconds}
             for rule in reached:
                 predicted = tally.predicted(rule)
                 if single:
-                    predicted = predicted_alone(outputs, task, has_probabilities(bench.estimator))
-                second = self._out_of_bag_score(prepared.fold, out_of_bag.get(rule))
+                    predicted = bench.alone(outputs)
+                second = self._out_of_bag_score(prepared, out_of_bag.get(rule))
                 yield (place.stop, rule), predicted, notes | second
             start = time.perf_counter()
 
@@ -181,29 +219,41 @@ class Fold:
         rules = {rule for _, rule in design.cells if rule in OutOfBag.RULES}
         return {rule: design.bench.out_of_bag(rule) for rule in rules}
 
-    def _out_of_bag_score(self, fold: PreparedFold, totals: OutOfBag | None) -> Measures:
+    def _out_of_bag_score(self, prepared: _Prepared, totals: OutOfBag | None) -> Measures:
         if totals is None:
             return {}
         rows, predicted = totals.predicted()
-        return {"second_score": self._second_score(self._second_rows(fold)[rows], predicted)}
+        if (groups := prepared.bench.training.groups) is not None:
+            # A row with a copy is not out of bag for the members that drew the copy.
+            alone = np.flatnonzero(np.bincount(groups)[groups[rows]] == 1)
+            rows, predicted = rows[alone], predicted.take(alone)
+        rows = self._second_rows[prepared.row_order[rows]]
+        return {"second_score": self._second_score(rows, predicted)}
 
     def _whole(
         self, prepared: _Prepared, procedure: Procedure, cells: list[Cell]
     ) -> Iterator[tuple[Cell, Predicted, Measures]]:
-        fold = prepared.fold
+        bench = prepared.bench
+        attributes = prepared.attributes if prepared.keeps_categories else None
+        width = {
+            "d": bench.n_drawable,
+            "drawable": bench.n_drawable,
+            "columns": bench.training.X.shape[1],
+        }
         for size, rule in cells:
-            start, estimator = time.perf_counter(), clone(procedure.estimator)
-            if procedure.size_parameter:
-                estimator.set_params(**{procedure.size_parameter: size})
-            predicted, engine = run_whole(
-                estimator, self._table, fold, prepared.queries.X, procedure.scale_target
-            )
-            notes = {"d": len(self._table.names), "columns": fold.training.X.shape[1]}
-            yield (
-                (size, rule),
-                predicted,
-                notes | {"engine": engine, "seconds": time.perf_counter() - start},
-            )
+            start = time.perf_counter()
+            fixed = {procedure.size_parameter: size} if procedure.size_parameter else {}
+            chosen = best_choice(bench, fixed, procedure.choices or [{}], attributes)
+            searched = time.perf_counter()
+            predicted, engine = run_whole(bench, fixed | chosen, attributes, prepared.queries.X)
+            notes = {
+                "engine": engine,
+                "chosen": choice_text(chosen),
+                "seconds": time.perf_counter() - searched,
+            }
+            if procedure.searches:
+                notes["search_seconds"] = searched - start
+            yield (size, rule), predicted, width | notes
 
 
 def _about(design: Design) -> Measures:
@@ -214,4 +264,4 @@ def _about(design: Design) -> Measures:
         notes["resampling"] = "weights" if learner.takes_weights else "repeats"
     if design.tuned:
         notes["d"] = design.tuned
-    return notes
+    return notes | {"drawable": design.draw.n_drawable, "chosen": choice_text(design.chosen)}

@@ -124,6 +124,7 @@ class Study(DataSettings, Grid):
     also: list[dict[str, Any]] = []  # further grids, each given by how it differs from the first
     learners: dict[str, dict[str, Any]] = {}
     methods: dict[str, dict[str, Any]] = {}
+    preprocess: OneOrMore[dict[str, Any] | str] = []  # steps, or YAML files of them
     metric: Text = AUTO  # drives the choices made from the data, and the headline
     metrics: OneOrMore[Text] = []  # stored beside the standard ones
     normalize: bool = True

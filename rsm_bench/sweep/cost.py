@@ -14,16 +14,17 @@ def estimated_seconds(procedure: Procedure, dataset: Dataset, split: Split, size
     if split.second:
         n_test += n if split.validation is None else len(split.validation)
     d: float = dataset.X.shape[1]
-    passes = 1.0
+    passes, n_candidates = 1.0, len(procedure.choices) or 1
     if recipe := procedure.recipe:
         if not recipe.tunes_size:
             sizes = counts_of(recipe.sampling.max_features, int(d))
             d = sum(sizes) / len(sizes)
         if recipe.tunes_size or recipe.tunes_splits:
-            passes += 1.3 * len(TUNING_GRID)
+            n_candidates *= len(TUNING_GRID)
         if recipe.vote_weights or recipe.candidates > 1:
             passes += 2 * recipe.candidates
         n = max(2, min(counts_of(recipe.sampling.max_samples, n)))
+    passes += 1.3 * n_candidates * (n_candidates > 1)
     learner = final_step(procedure.estimator)
     kind = type(learner).__name__
     if "Tree" in kind:

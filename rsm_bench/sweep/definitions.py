@@ -1,21 +1,23 @@
 """Learners and methods as their YAML files define them."""
 
-import itertools
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
 from hydra.utils import instantiate
 from pydantic import Field, model_validator
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 
 from rsm_bench.data.settings import Strict
 from rsm_bench.errors import UserError, unknown
 from rsm_bench.learners.inputs import task_of
+from rsm_bench.learners.traits import is_sampler, steps_of
 from rsm_bench.metrics import TASKS, Task
 from rsm_bench.sweep.catalogue import conf_folders, names_in, read_yaml
 from rsm_bench.sweep.config import Config, validated
+from rsm_bench.sweep.parameters import check_parameters
 
 
 class Learner(Strict):
@@ -104,6 +106,22 @@ class Definitions:
         self.code_folders: list[Path] = []
         for folder in [Path(), *self._folders[:-1]]:
             self._import_from(folder)
+        self.preprocess = [self._step_definition(step) for step in config.preprocess]
+        built = [_instantiate("preprocess", step, _steps) for step in self.preprocess]
+        self.preprocess_steps = tuple(step for own in built for step in _steps(own))
+
+    def _step_definition(self, step: dict[str, Any] | str) -> dict[str, Any]:
+        if isinstance(step, str) and label_of(step) != step:
+            self._import_from(Path(step).parent)
+            step = read_yaml(Path(step))
+        elif isinstance(step, str) and "." in step:
+            step = {"_target_": step}
+        if isinstance(step, str) or "_target_" not in step:
+            raise UserError(
+                f"preprocess={step} names no class. Give a YAML file, or a mapping such as "
+                "{_target_:sklearn.decomposition.PCA,n_components:10}."
+            )
+        return step
 
     def _import_from(self, folder: Path) -> None:
         self.code_folders.append(folder.resolve())
@@ -150,10 +168,10 @@ def label_of(name: str) -> str:
     return Path(name).stem if name.endswith((".yaml", ".yml")) else name
 
 
-def _instantiate(name: str, target: dict[str, Any]) -> Any:
+def _instantiate(name: str, target: dict[str, Any], check: Callable[[Any], Any] = task_of) -> Any:
     try:
         estimator = instantiate(target, _convert_="all")
-        task_of(estimator)
+        check(estimator)
         return clone(estimator)
     except Exception as error:
         while error.__cause__ is not None:
@@ -163,18 +181,11 @@ def _instantiate(name: str, target: dict[str, Any]) -> Any:
         ) from None
 
 
-def variants(name: str, estimator: Any, params: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-    """The estimator with each combination of the swept `params`, and a label for each."""
-    if strangers := params.keys() - estimator.get_params().keys():
-        raise unknown(f"parameter of {name}", min(strangers), estimator.get_params())
-    axes = [values if isinstance(values, list) else [values] for values in params.values()]
-    for choice in itertools.product(*axes):
-        chosen = dict(sorted(zip(params, choice, strict=True)))
-        settings = ",".join(f"{key}={value}" for key, value in chosen.items())
-        variant = clone(estimator).set_params(**chosen)
-        try:  # what scikit-learn would check in every `fit`, once and before any work
-            if hasattr(variant, "_parameter_constraints"):
-                variant._validate_params()
-        except ValueError as error:
-            raise UserError(f"In {name}: {error}") from None
-        yield f"({settings})" if chosen else "", variant
+def _steps(step: Any) -> list[Any]:
+    """A preprocessing step or, of a pipeline, each of its own."""
+    if isinstance(step, Pipeline):
+        return [inner for own in steps_of(step) for inner in _steps(own)]
+    if not (is_sampler(step) or (hasattr(step, "fit_transform") and hasattr(step, "transform"))):
+        raise TypeError("a step needs fit_transform and transform, or fit_resample")
+    check_parameters("preprocess", step)
+    return [step]

@@ -16,9 +16,9 @@ class Diagnostics:
     """Running measures of the members that have been added so far."""
 
     def __init__(self, task: Task, truth: Truth, draw: Draw, members: np.ndarray) -> None:
-        self._task, self._truth, self._n_attributes = task, truth, draw.n_attributes
+        self._task, self._truth, self._n_drawable = task, truth, draw.n_drawable
         self._y = y = truth.y
-        drawn = draw.subspaces(members)
+        drawn = draw.drawn(members)
         self._bounds, self._distinct = drawn.bounds, drawn.distinct()[0]
         self._scores, self._size, self._n_constant = np.empty(len(members)), 0, 0
         n_paired = min(len(members), PAIRED_MEMBERS)
@@ -55,7 +55,7 @@ class Diagnostics:
             "d": round(self._bounds[size] / size),
             "member_score": float(self._scores[:size].mean()),
             "distinct_features": float(n_distinct / size),
-            "coverage": n_covered / self._n_attributes,
+            "coverage": n_covered / self._n_drawable,
             "constant_members": self._n_constant,
         }
         if size > 1 and self._task == "classification":

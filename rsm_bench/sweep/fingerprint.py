@@ -21,11 +21,15 @@ from rsm_bench.files import PACKAGE
 
 _COMPUTING_LIBRARIES = ("numba", "numpy", "scikit-learn", "scipy")
 _COMPUTING_FILES = (
+    "folds.py",
     "metrics.py",
+    "repeats.py",
     "learners/**/*.py",
     "ensemble/**/*.py",
     "sweep/compute.py",
+    "sweep/damage.py",
     "sweep/diagnostics.py",
+    "sweep/preprocessing.py",
     "sweep/rivals.py",
     "sweep/scoring.py",
     "sweep/table.py",

@@ -56,6 +56,7 @@ def saved_config(config: Config, expander: Expander, plans: list[DatasetPlan]) -
     """The study as YAML that stands alone: with its definitions, and without paths or secrets."""
     values = config.model_dump(mode="json", include=set(Study.model_fields) - {"data_dir"})
     values["data"] = portable_entries(config, [plan.dataset for plan in plans])
+    values["preprocess"] = expander.definitions.preprocess
     for key in companions.KEYS:  # each entry has its own by now, without the path
         values[key] = None
     for grid in [values, *values["also"]]:
@@ -80,7 +81,10 @@ def make_manifest(
     problems: list[Problem],
 ) -> dict[str, Any]:
     datasets = {plan.dataset.name: plan.description() for plan in plans}
-    hashes = {name: [own["digest"], own["folds_digest"]] for name, own in datasets.items()}
+    hashes = {
+        name: [own["digest"], own["folds_digest"], own["drawing_digest"]]
+        for name, own in datasets.items()
+    }
     metrics = expander.metrics.descriptions()
     return {
         "id": digest(saved, hashes, expander.identities, metrics, code_version())[:12],

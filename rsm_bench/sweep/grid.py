@@ -10,16 +10,20 @@ from sklearn.base import clone
 from sklearn.utils import get_tags
 
 from rsm_bench.data import Dataset
+from rsm_bench.data.splits import cv_of
 from rsm_bench.ensemble.combine import RULES, resolve_rule
-from rsm_bench.ensemble.design import Recipe
+from rsm_bench.ensemble.design import Choice, Recipe, check_search
+from rsm_bench.ensemble.feature_groups import FeatureGroups
 from rsm_bench.ensemble.held_out import Cell
 from rsm_bench.ensemble.sampling import Sampling, counts_of
 from rsm_bench.errors import UserError, unknown
+from rsm_bench.learners.traits import is_sampler
 from rsm_bench.metrics import TASKS, Metric, Task
 from rsm_bench.sweep.compute import Procedure
 from rsm_bench.sweep.config import Config, Grid
-from rsm_bench.sweep.definitions import Definitions, Learner, Method, label_of, variants
+from rsm_bench.sweep.definitions import Definitions, Learner, Method, label_of
 from rsm_bench.sweep.fingerprint import digest, foreign_code, own_modules
+from rsm_bench.sweep.parameters import variants
 from rsm_bench.sweep.scoring import ChosenMetrics
 
 MOST_CONFIGURATIONS = 20_000  # for one dataset
@@ -47,6 +51,7 @@ class _Model:
     keep_copies: bool = False
     identity: str = ""
     modules: tuple[str, ...] = ()
+    choices: tuple[Choice, ...] = ()
     reason: str = ""
 
 
@@ -59,6 +64,9 @@ class Expander:
         self.metrics = ChosenMetrics(config)
         # For each task and "method/learner", all that makes it this model and no other.
         self.identities: dict[str, dict[str, Any]] = {}
+        steps, built = self.definitions.preprocess, self.definitions.preprocess_steps
+        self._preprocess_code = foreign_code(steps, built)
+        self._preprocess = digest(steps, self._preprocess_code) if steps else None
         self._models = cache(self._make_models)
         for grid in self._grids:
             self._check(grid)
@@ -98,19 +106,31 @@ class Expander:
 
     def configurations(self, dataset: Dataset, n_rows: int, metric: Metric) -> list[Configuration]:
         """`n_rows` is the size of the smallest training fold, and `metric` drives any choices."""
+        self._check_samplers(dataset)
         merged: dict[Any, Configuration] = {}
         for index, grid in enumerate(self._grids):
             if grid.only and dataset.name.partition("[")[0] not in grid.only:
                 continue
             for model in self._models(index, dataset.task):
                 if model.method.targets():
-                    expanded = self._whole(grid, model, dataset)
+                    expanded = self._whole(grid, model, dataset, metric)
                 else:
                     expanded = self._ensembles(grid, model, dataset, n_rows, metric)
                 for own in expanded:
                     first = merged.setdefault((*own.labels.values(), own.reason), own)
                     first.cells.extend([cell for cell in own.cells if cell not in first.cells])
         return list(merged.values())
+
+    def _check_samplers(self, dataset: Dataset) -> None:
+        if not any(map(is_sampler, self.definitions.preprocess_steps)):
+            return
+        if dataset.task == "detection":
+            raise UserError("A sampler in preprocess needs labels, and detection has none.")
+        if cv_of(dataset, self._config).second == "out_of_bag":
+            raise UserError(
+                "cv.second=out_of_bag would score the rows that preprocess has resampled. "
+                "Use cv.second=validation."
+            )
 
     def _make_models(self, index: int, task: Task) -> list[_Model]:
         grid = self._grids[index]
@@ -128,7 +148,11 @@ class Expander:
             plan = model.method.model_dump(
                 mode="json", exclude_defaults=True, exclude={"description"}
             )
-            identity: dict[str, Any] = {"learner": model.identity, "method": plan}
+            identity: dict[str, Any] = {
+                "learner": model.identity,
+                "method": plan,
+                "preprocess": self._preprocess,
+            }
             if task == "detection":
                 identity["normalize"] = self._config.normalize
             self.identities.setdefault(task, {})["/".join(model.labels.values())] = identity
@@ -162,7 +186,7 @@ class Expander:
         _refuse_overridden(owner, params, method, task)
         if not is_whole and owner != name and name in grid.params:
             raise UserError(f"{name} has no parameters of its own. Use params.{learner} instead.")
-        for settings, own in variants(owner, clone(estimator).set_params(**fixed), params):
+        for settings, own, choices in variants(owner, clone(estimator).set_params(**fixed), params):
             labels = {"method": name, "learner": learner + settings}
             identity = digest(spec, task, fixed, settings, code)
             yield _Model(
@@ -173,22 +197,31 @@ class Expander:
                 scale_target,
                 definition.keep_copies,
                 identity,
-                (*own_modules(code),),
+                (*own_modules(code | self._preprocess_code),),
+                choices,
             )
 
-    def _whole(self, grid: Grid, model: _Model, dataset: Dataset) -> Iterator[Configuration]:
+    def _whole(
+        self, grid: Grid, model: _Model, dataset: Dataset, metric: Metric
+    ) -> Iterator[Configuration]:
         labels = model.labels | {"ratio": "1", "replace": "false", "rows": "1"}
         cells = [(L, "own") for L in (grid.L if model.method.size_parameter else [1])]
         reason = model.reason
         if not reason and dataset.task == "classification" and len(dataset.classes) > 2:
             is_binary = not get_tags(model.estimator).classifier_tags.multi_class
             reason = f"{labels['method']} takes two classes only" if is_binary else ""
+        if not reason and model.choices:
+            try:
+                check_search(dataset.task, model.estimator, metric)
+            except UserError as error:
+                reason = str(error)
         yield Configuration(labels, cells, None if reason else self._procedure(model, None), reason)
 
     def _ensembles(
         self, grid: Grid, model: _Model, dataset: Dataset, n_rows: int, metric: Metric
     ) -> Iterator[Configuration]:
-        method, n_attributes = model.method, dataset.X.shape[1]
+        method = model.method
+        n_drawable = None if self._preprocess else _n_drawable(dataset)
         sizes: list[Any] = [1.0, "tuned"] if method.tunes_splits and _tunes(grid) else [1.0]
         axes = (sizes, [False], ["auto"])
         if method.subspaces:
@@ -207,13 +240,17 @@ class Expander:
                     if model.reason:
                         raise UserError(model.reason)
                     voting = resolve_rule(voting, dataset.task, model.estimator)
-                    d = 1.0 if tunes_splits else _counts(size, n_attributes)
+                    d = 1.0 if tunes_splits else _counts(size, n_drawable)
                     plan = Sampling(
                         d, replace, _size(rows), method.bootstrap, method.feature_weights
                     )
-                    recipe = Recipe(plan, method.vote_weights, method.candidates, tunes_splits)
+                    recipe = Recipe(
+                        plan, method.vote_weights, method.candidates, tunes_splits, method.single
+                    )
                     recipe.check(dataset.task, voting, model.estimator, metric)
-                    _check_sizes(plan, n_attributes, n_rows)
+                    if model.choices:
+                        check_search(dataset.task, model.estimator, metric)
+                    _check_sizes(plan, n_drawable, n_rows)
                     outcome: Any = {"procedure": self._procedure(model, recipe)}
                 except UserError as error:
                     voting = RULES[dataset.task][0] if voting == "auto" else voting
@@ -223,8 +260,8 @@ class Expander:
 
     def _procedure(self, model: _Model, recipe: Recipe | None) -> Procedure:
         method, config = model.method, self._config
-        settings = (method.single, method.size_parameter, config.engine, config.normalize)
-        identity = digest(model.identity, repr(recipe), settings)
+        settings = (method.size_parameter, config.engine, config.normalize)
+        identity = digest(model.identity, repr(recipe), settings, self._preprocess)
         learner = (
             model.identity,
             model.estimator,
@@ -233,7 +270,9 @@ class Expander:
             model.keep_copies,
             model.modules,
         )
-        return Procedure(identity, *learner, recipe, *settings)
+        return Procedure(
+            identity, *learner, recipe, *settings, model.choices, self.definitions.preprocess_steps
+        )
 
 
 def _refuse_overridden(owner: str, params: dict[str, Any], method: Method, task: Task) -> None:
@@ -271,14 +310,18 @@ def _size(size: Any) -> Any:
     return size
 
 
-def _counts(size: Any, n_attributes: int) -> Any:
-    """As counts, so that ratios that give the same d are one procedure."""
-    return size if size == "tuned" else counts_of(_size(size), n_attributes)
+def _n_drawable(dataset: Dataset) -> int:
+    groups = FeatureGroups.of(dataset.feature_groups, dataset.always, dataset.X.columns)
+    return len(groups) if groups else dataset.X.shape[1]
 
 
-def _check_sizes(plan: Sampling, n_attributes: int, n_rows: int) -> None:
-    is_counted = isinstance(plan.max_features, tuple | list)
-    if is_counted and not plan.replace and max(plan.max_features) > n_attributes:
-        raise UserError(f"d={max(plan.max_features)} exceeds the {n_attributes} attributes")
+def _counts(size: Any, n_drawable: int | None) -> Any:
+    """As counts where D is known, so that ratios that give the same d are one procedure."""
+    return _size(size) if size == "tuned" or not n_drawable else counts_of(_size(size), n_drawable)
+
+
+def _check_sizes(plan: Sampling, n_drawable: int | None, n_rows: int) -> None:
+    if n_drawable and (reason := plan.too_few(n_drawable)):
+        raise UserError(reason)
     if not plan.bootstrap and (n := max(counts_of(plan.max_samples, n_rows, "rows"))) > n_rows:
         raise UserError(f"rows={n} exceeds the {n_rows} rows of a training fold")

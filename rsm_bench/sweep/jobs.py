@@ -44,7 +44,7 @@ def order_for(job: list[Unit], seed: int, keep_predictions: bool) -> Order:
 def _with_both_votes(unit: Unit) -> list[Cell]:
     """Soft and hard votes come from one pass, so asking for the other later refits nothing."""
     recipe = unit.procedure.recipe
-    if not recipe or recipe.searches or unit.dataset.task != "classification":
+    if not recipe or unit.procedure.searches or unit.dataset.task != "classification":
         return unit.cells
     rules = ["soft", "hard"] if has_probabilities(unit.procedure.estimator) else ["hard"]
     return sorted({*unit.cells, *((size, rule) for size, _ in unit.cells for rule in rules)})
@@ -55,9 +55,13 @@ def make_jobs(units: list[Unit], n_workers: int, most_seconds: float) -> list[li
     limit = min(most_seconds, sum(unit.cost for unit in units) / (6 * n_workers))
     groups: dict[tuple[int, str], list[Unit]] = {}
     for unit in units:
-        groups.setdefault((id(unit.split), unit.procedure.learner_identity), []).append(unit)
+        learner = "" if unit.procedure.preprocess else unit.procedure.learner_identity
+        groups.setdefault((id(unit.split), learner), []).append(unit)
     jobs: list[list[Unit]] = []
     for group in groups.values():
+        if group[0].procedure.preprocess:  # it is fitted once for each fold
+            jobs.append(sorted(group, key=lambda unit: unit.procedure.learner_identity))
+            continue
         cost = limit
         for unit in sorted(group, key=lambda unit: -unit.cost):
             if cost + unit.cost > limit:

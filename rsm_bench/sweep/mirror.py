@@ -127,7 +127,13 @@ def _child_key(manifest: dict[str, Any], params: dict[str, str]) -> str:
     if "scoring" not in data:  # format 1, whose children must be found again
         facts[2] = model.get("learner", "")
         return digest(list(params.values()), *facts)
-    return digest(list(params.values()), *facts, data["scoring"], manifest["engine"])
+    return digest(
+        list(params.values()),
+        *facts,
+        data["scoring"],
+        data.get("drawing_digest"),
+        manifest["engine"],
+    )
 
 
 def _metric_key(name: str) -> str:

@@ -66,10 +66,10 @@ class DatasetPlan:
             if own.procedure:
                 shared.setdefault(own.procedure.identity, (own, set()))[1].update(own.cells)
         for identity, (own, cells) in shared.items():
-            # A member can name a class, as `class_weight` does; a whole model, a column too.
-            data = (
-                [dataset.digest, dataset.classes] if own.procedure.recipe else dataset.named_digest
-            )
+            # A member can name a class, as `class_weight` does; others, a column too.
+            data: Any = dataset.named_digest
+            if own.procedure.recipe and not own.procedure.preprocess:
+                data = [dataset.digest, dataset.drawing_digest, dataset.classes]
             content = digest(code_version(), data, self.scoring.identity, seed)
             size = max(cells)[0]
             cost = estimated_seconds(own.procedure, dataset, self.splits[0], size)
@@ -167,6 +167,7 @@ class DatasetPlan:
         return {
             "digest": dataset.digest,
             "folds_digest": digest([split.digest for split in splits]),
+            "drawing_digest": dataset.drawing_digest,
             "task": dataset.task,
             "family": dataset.family,
             "source": dataset.source,

@@ -149,7 +149,7 @@ def _compute(sweep: Sweep, manifest: dict[str, Any], mirror: BackgroundMirror) -
                 unit, outcome = landing
                 if outcome.status == "ok":
                     store.save(unit, outcome)
-                else:
+                elif outcome.status != "skipped":
                     say(f"{outcome.status}: {unit}: {outcome.reason}", "red")
                 unit.outcome = outcome
                 part = unit.dataset, unit.procedure.learner_identity

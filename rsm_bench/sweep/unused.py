@@ -8,6 +8,7 @@ from rsm_bench.data.readers import settings_read_by
 from rsm_bench.data.roles import ROLES
 from rsm_bench.data.settings import Reading
 from rsm_bench.data.splits import Scheme, scheme_of
+from rsm_bench.ensemble.base import BaseEnsemble
 from rsm_bench.errors import UserError
 from rsm_bench.sweep.config import Config, Grid
 from rsm_bench.sweep.definitions import Method, label_of
@@ -45,6 +46,7 @@ def refuse_unused(
         unused += _of_the_data(config, [plan.dataset for plan in plans])
         unused += _of_the_grids(config, expander, plans)
         unused += _of_the_scores(config, expander, plans)
+        unused += _of_the_feature_groups(config, plans)
     for key, cause in unused:
         if config.was_given(key):
             raise UserError(f"{key} would be ignored: {cause}. Leave it out, or change that.")
@@ -174,6 +176,19 @@ def _of_a_grid(grid: Grid, methods: dict[str, Method], tasks: set[Any]) -> Unuse
         yield "L", f"{chosen} has a size"
     if all(method.targets() for method in methods.values()):
         yield "voting", f"{chosen} has members that vote"
+
+
+def _of_the_feature_groups(config: Config, plans: list[DatasetPlan]) -> Unused:
+    for plan in plans:
+        for own in plan.configurations:
+            is_ours = own.procedure and isinstance(own.procedure.estimator, BaseEnsemble)
+            if own.labels["ratio"] != "1" or own.labels["replace"] != "false" or is_ours:
+                return
+    keys = ["feature_groups"] if config.preprocess else ["feature_groups", "always"]
+    for key in keys:
+        yield key, "no method draws subspaces"
+        if any(key in entry.given() for entry in config.data):
+            yield f"data: {key}", "no method draws subspaces"
 
 
 def _of_the_scores(config: Config, expander: Expander, plans: list[DatasetPlan]) -> Unused:

@@ -65,7 +65,7 @@ def verify(folder: Path, sample: int | None, settings: dict[str, Any]) -> bool:
 
 def _same_data(plan: DatasetPlan, stored: dict[str, Any]) -> bool:
     now = plan.description()
-    return all(now[key] == stored[key] for key in ("digest", "folds_digest"))
+    return all(now[key] == stored.get(key) for key in ("digest", "folds_digest", "drawing_digest"))
 
 
 def _choose(plans: list[DatasetPlan], scores: pd.DataFrame, sample: int | None) -> list[Unit]:
@@ -105,14 +105,20 @@ def _compare(results: Results, plans: list[DatasetPlan]) -> tuple[int, pd.DataFr
     decimals = results.manifest.get("decimals")
     tolerance = 0.51 * 10.0**-decimals if decimals else 1e-9
     found = []
-    for name in ["status", "d", *(name for name in measures_of(fresh) if name not in TIMES)]:
+    for name in [
+        "status",
+        "chosen",
+        "d",
+        *(name for name in measures_of(fresh) if name not in TIMES),
+    ]:
         now, then = both[name], both[f"{name}_stored"]
-        if name == "status":
+        if name in ("status", "chosen"):
             is_same = now == then
         else:
             is_same = np.isclose(
                 now.astype(float), then.astype(float), 1e-7, tolerance, equal_nan=True
             )
+        if name != "status":
             is_same |= both["status"] != both["status_stored"]  # reported once, as the status
         found.append(
             both[CELL].assign(measure=name, stored=then.astype(object), now=now.astype(object))[

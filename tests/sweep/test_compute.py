@@ -76,7 +76,7 @@ def test_a_single_model_equals_a_scikit_learn_pipeline():
 
 @pytest.mark.parametrize("second", ["training", "out_of_bag", "validation"])
 def test_the_second_score_is_the_estimators_on_those_rows(second):
-    unit = first_unit(f"data=glass method=patches ratio=half L=9 voting=hard cv.second={second}")
+    unit = first_unit(f"data=wine method=patches ratio=half L=9 voting=hard cv.second={second}")
     X, y, split = unit.dataset.X.to_numpy(), unit.dataset.y, unit.split
     seed = int(np.random.SeedSequence([0, 0, 0]).generate_state(1)[0])
     model = RandomSubspaceClassifier(

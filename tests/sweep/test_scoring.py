@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from commands import CASES, QUIET, call, scores
+from computing import by_hand, computed
 from sklearn import metrics
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -18,30 +19,10 @@ from sklearn.svm import SVC
 
 from rsm_bench import analysis
 from rsm_bench.results import read_predictions, read_results
-from rsm_bench.sweep.compose import configs
 from rsm_bench.sweep.compute import Fold
-from rsm_bench.sweep.run import prepare
 from rsm_bench.sweep.table import Table
 
 pytestmark = pytest.mark.usefixtures("here")
-
-
-def computed(line):
-    """The sweep's one plan and its scores, computed in this process."""
-    [plan] = prepare(configs(line.split())[0]).plans
-    table = Table.of(plan.dataset)
-    for unit in plan.units.values():
-        fold = Fold(table, unit.split, 0, unit.scoring)
-        unit.outcome = fold.compute(unit.procedure, unit.cells, True)
-    return plan, plan.scores()
-
-
-def by_hand(plan, model, score):
-    X, y = plan.dataset.X, plan.dataset.labels[plan.dataset.y]
-    return [
-        score(model.fit(X.iloc[split.train], y[split.train]), X.iloc[split.test], y[split.test])
-        for split in plan.splits
-    ]
 
 
 def write_patients(n_rows=600, share=0.06):
