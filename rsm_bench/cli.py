@@ -13,13 +13,15 @@ _RUN_HELP = """\
 Settings are Hydra overrides. Each axis takes one value or a list.
 
   data=classic          bundled names, named sets, openml:ID, task:ID, suite:ID, files, folders
-  target=label          a file's label column (default: the last)
+  target=label          a file's label column (default: the last); transpose=true labels=FILE
   method=[rsm,bagging,forest,single]
   learner=[tree,knn]    params.knn.n_neighbors=[1,5] sweeps a learner's own parameter
   ratio=[0.25,half]     d/D in (0, 1], half, sqrt or tuned; d=[5,10] gives counts instead
   L=[10,100]  replace=[false,true,matched]  voting=[soft,hard]  rows=0.5
   metric=auto           tunes and leads the report; metrics=[mcc,f1] stores more; positive=CLASS
   cv.folds=5  cv.repeats=1  seed=0
+  cv.groups=subject     or cv.order=date, cv.column=fold, test=FILE; see docs/studies.md
+  preprocess=STEP       selection, PCA or a sampler, fitted inside each training fold
   experiment=NAME       a named study, with size=quick or size=full
   out=DIR  report=false  predictions=true  dry_run=true  tracking.uri=URI
   n_jobs=4  timeout=600  executor=dask  engine=sklearn
