@@ -8,7 +8,7 @@ from numpy.random import RandomState
 
 Fold = tuple[np.ndarray, np.ndarray]  # training rows and test rows
 
-_MOST_BALANCED_GROUPS = 1000  # balancing is slow, and so many groups balance by being dealt
+_MOST_BALANCED_GROUPS = 1000
 
 
 def deal_folds(
@@ -34,7 +34,8 @@ def deal_folds(
     if groups is None:
         return folds_of(_dealt(strata, n_folds, random))
     groups = np.unique(groups, return_inverse=True)[1]
-    if groups.max() < _MOST_BALANCED_GROUPS:
+    # Balancing is slow, and groups that are many or mostly single rows balance by being dealt.
+    if groups.max() < min(_MOST_BALANCED_GROUPS, len(groups) // 2):
         with suppress(ValueError):  # every class has fewer rows than there are folds
             folds = _balanced(strata, n_folds, random or RandomState(0), groups, is_repeat)
             if len(np.unique(folds)) == n_folds:

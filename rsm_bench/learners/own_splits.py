@@ -41,7 +41,10 @@ class OwnSplits:
 
 
 def _n_folds(step: Any) -> Any:
-    cv = getattr(step, "cv", 0)
+    """None unless it has a `cv` that is known to take a list of folds."""
+    if "cv_object" not in getattr(step, "_parameter_constraints", {}).get("cv", ()):
+        return None
+    cv = step.cv
     return _USUAL_FOLDS if cv is None else getattr(cv, "n_splits", cv)
 
 

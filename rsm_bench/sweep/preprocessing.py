@@ -19,6 +19,7 @@ from rsm_bench.ensemble.sampling import random_order
 from rsm_bench.errors import UserError
 from rsm_bench.learners.base import Training, dense
 from rsm_bench.learners.levels import Levels
+from rsm_bench.learners.own_splits import OwnSplits
 from rsm_bench.learners.traits import is_sampler, unset_seeds
 from rsm_bench.sweep.table import Attributes
 
@@ -126,6 +127,7 @@ class _Transformer:
         self.model, self._always = model, np.array(attributes.always, np.int64)
         self._given = np.setdiff1d(np.arange(len(attributes.names)), self._always)
         values = training.X[:, self._given]
+        model.set_params(**OwnSplits(model).settings(training))
         self._input = _Input(model, attributes.take(self._given), values)
         output = _as_frame(model.fit_transform(self._input.encode(values), _labels(training)))
         if not output.shape[1] or len(output) != len(values):
