@@ -5,7 +5,7 @@ from functools import partial
 import pandas as pd
 
 from rsm_bench.analysis.figures.agreement import published_against_ours
-from rsm_bench.analysis.reproduction import Reproduction, check_figure, published
+from rsm_bench.analysis.reproduction.checks import Reproduction, check_figure, published
 from rsm_bench.results import Results
 
 SINGLE_INPUT = "tree(max_features=1)"

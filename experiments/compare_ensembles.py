@@ -2,8 +2,8 @@
 
 import sys
 
-from rsm_bench.analysis.reproduction import Reproduction
-from rsm_bench.analysis.textbook import general_claims
+from rsm_bench.analysis.reproduction.checks import Reproduction
+from rsm_bench.analysis.reproduction.textbook import general_claims
 from rsm_bench.cli import main
 from rsm_bench.results import Results
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 from rsm_bench.analysis.figures.agreement import published_against_ours
-from rsm_bench.analysis.reproduction import (
+from rsm_bench.analysis.reproduction.checks import (
     NOT_REPRODUCED,
     REPRODUCED,
     Check,

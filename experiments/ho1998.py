@@ -5,7 +5,7 @@ from typing import Any
 
 import seaborn as sns
 
-from rsm_bench.analysis.reproduction import (
+from rsm_bench.analysis.reproduction.checks import (
     FAILS,
     HOLDS,
     Check,

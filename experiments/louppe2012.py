@@ -6,7 +6,12 @@ import pandas as pd
 
 from rsm_bench.analysis import adjust, compare
 from rsm_bench.analysis.figures.agreement import published_against_ours
-from rsm_bench.analysis.reproduction import Reproduction, check_across, check_figure, published
+from rsm_bench.analysis.reproduction.checks import (
+    Reproduction,
+    check_across,
+    check_figure,
+    published,
+)
 from rsm_bench.results import Results
 
 PATCHES = {"P": "ratio == '1'", "RS": "rows == '1'", "RP": "L > 0"}

@@ -13,11 +13,11 @@ from pathlib import Path
 import yaml
 
 from rsm_bench import analysis
-from rsm_bench.analysis.reproduction import write_reproduction
+from rsm_bench.analysis.reproduction.checks import write_reproduction
 from rsm_bench.files import shipped
 from rsm_bench.inventory import write_files
 from rsm_bench.results import Results, description_files, measures_of, read_results, write_results
-from rsm_bench.sweep.catalogue import read_yaml
+from rsm_bench.sweep.config.catalogue import read_yaml
 
 MOST_CSV_ROWS = 2500
 MOST_PRECISE_ROWS = 100_000  # these keep six decimals, and larger tables four

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import seaborn as sns
 
-from rsm_bench.analysis.reproduction import Reproduction, check_claim
+from rsm_bench.analysis.reproduction.checks import Reproduction, check_claim
 from rsm_bench.results import Results
 
 D = 30

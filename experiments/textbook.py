@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 import seaborn as sns
 
-from rsm_bench.analysis.reproduction import Reproduction, check_claim, replicates
-from rsm_bench.analysis.textbook import general_claims
+from rsm_bench.analysis.reproduction.checks import Reproduction, check_claim, replicates
+from rsm_bench.analysis.reproduction.textbook import general_claims
 from rsm_bench.results import Results
 
 

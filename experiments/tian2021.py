@@ -3,7 +3,12 @@
 from functools import partial
 
 from rsm_bench.analysis.figures.agreement import published_against_ours
-from rsm_bench.analysis.reproduction import Reproduction, check_claim, check_figure, published
+from rsm_bench.analysis.reproduction.checks import (
+    Reproduction,
+    check_claim,
+    check_figure,
+    published,
+)
 from rsm_bench.results import Results
 
 METHODS = {

@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rsm_bench.ensemble.classifier import RandomSubspaceClassifier
-    from rsm_bench.ensemble.detector import RandomSubspaceDetector
-    from rsm_bench.ensemble.rase import RaSEClassifier
-    from rsm_bench.ensemble.regressor import RandomSubspaceRegressor
-    from rsm_bench.learners.naive_bayes import NaiveBayes
-    from rsm_bench.learners.one_class import GaussianDetector, KNNDetector
+    from rsm_bench.ensemble.estimators.classifier import RandomSubspaceClassifier
+    from rsm_bench.ensemble.estimators.detector import RandomSubspaceDetector
+    from rsm_bench.ensemble.estimators.rase import RaSEClassifier
+    from rsm_bench.ensemble.estimators.regressor import RandomSubspaceRegressor
+    from rsm_bench.learners.detectors.one_class import GaussianDetector, KNNDetector
+    from rsm_bench.learners.linear.naive_bayes import NaiveBayes
     from rsm_bench.metrics import Metric
 
 __all__ = [
@@ -24,14 +24,14 @@ __all__ = [
 ]
 
 _HOMES = {
-    "GaussianDetector": "learners.one_class",
-    "KNNDetector": "learners.one_class",
+    "GaussianDetector": "learners.detectors.one_class",
+    "KNNDetector": "learners.detectors.one_class",
     "Metric": "metrics",
-    "NaiveBayes": "learners.naive_bayes",
-    "RaSEClassifier": "ensemble.rase",
-    "RandomSubspaceClassifier": "ensemble.classifier",
-    "RandomSubspaceDetector": "ensemble.detector",
-    "RandomSubspaceRegressor": "ensemble.regressor",
+    "NaiveBayes": "learners.linear.naive_bayes",
+    "RaSEClassifier": "ensemble.estimators.rase",
+    "RandomSubspaceClassifier": "ensemble.estimators.classifier",
+    "RandomSubspaceDetector": "ensemble.estimators.detector",
+    "RandomSubspaceRegressor": "ensemble.estimators.regressor",
 }
 
 

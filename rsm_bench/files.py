@@ -27,3 +27,11 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def sources(*parts: str) -> list[Path]:
+    """The package's Python files among these files and folders, at any depth."""
+    paths = [PACKAGE / part for part in parts]
+    return sorted(
+        file for path in paths for file in ([path] if path.suffix else path.rglob("*.py"))
+    )

@@ -16,7 +16,11 @@ from rsm_bench.results import CELL, TIMES, read_results
 
 CASES = Path(__file__).parent / "cases"
 QUIET = "report=false tracking.enabled=false cv.folds=2"
-_SLOW_IMPORTS = ["rsm_bench.sweep.run", "rsm_bench.commands.run", "rsm_bench.analysis.gallery"]
+_SLOW_IMPORTS = [
+    "rsm_bench.sweep.driver",
+    "rsm_bench.commands.run",
+    "rsm_bench.analysis.report.gallery",
+]
 
 
 def start(line, **options):

@@ -1,9 +1,9 @@
 """Compute a sweep in the test's own process, and the same with scikit-learn."""
 
-from rsm_bench.sweep.compose import configs
-from rsm_bench.sweep.compute import Fold
-from rsm_bench.sweep.run import prepare
-from rsm_bench.sweep.table import Table
+from rsm_bench.sweep.config.hydra_adapter import configs
+from rsm_bench.sweep.driver import prepare
+from rsm_bench.sweep.scoring.fold import Fold
+from rsm_bench.sweep.scoring.table import Table
 
 
 def planned(line):

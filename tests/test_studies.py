@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 from commands import call, write_learner
 
-from rsm_bench.analysis.reproduction import write_reproduction
+from rsm_bench.analysis.reproduction.checks import write_reproduction
 from rsm_bench.results import read_results
-from rsm_bench.sweep.compose import configs
-from rsm_bench.sweep.grid import Expander
+from rsm_bench.sweep.config.hydra_adapter import configs
+from rsm_bench.sweep.planning.grid import Expander
 
 ROOT = Path(__file__).parents[1]
 PUBLISHED = sorted(path.parent for path in ROOT.glob("results/*/manifest.json"))

@@ -13,7 +13,7 @@ import platform
 import estimators
 import processes
 
-from rsm_bench.sweep.fingerprint import versions
+from rsm_bench.sweep.storage.fingerprint import versions
 
 PARTS = {
     "estimators": estimators.against_peers,

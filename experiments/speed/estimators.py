@@ -29,7 +29,7 @@ from rsm_bench import (
 )
 from rsm_bench.data import DataSettings, load_datasets, make_splits
 from rsm_bench.ensemble.encoding import Encoder
-from rsm_bench.sweep.table import Table
+from rsm_bench.sweep.scoring.table import Table
 
 Tables = Iterator[tuple[str, pd.DataFrame]]
 Problem = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]

@@ -4,11 +4,11 @@
 """
 
 from rsm_bench.analysis import tables
-from rsm_bench.analysis.questions import answers
-from rsm_bench.analysis.ranks import Ranking, critical_difference, friedman, rank
-from rsm_bench.analysis.report import write_report
+from rsm_bench.analysis.questions.answering import answers
+from rsm_bench.analysis.report.summary import markdown_summary, summary_table
+from rsm_bench.analysis.report.writing import write_report
 from rsm_bench.analysis.scoreboard import Scoreboard
-from rsm_bench.analysis.stats import (
+from rsm_bench.analysis.statistics.paired import (
     Comparison,
     adjust,
     bayesian_signed_rank,
@@ -19,8 +19,8 @@ from rsm_bench.analysis.stats import (
     rank_correlation,
     wilcoxon,
 )
+from rsm_bench.analysis.statistics.ranks import Ranking, critical_difference, friedman, rank
 from rsm_bench.analysis.study import Study, comparable, load, merge
-from rsm_bench.analysis.summary import markdown_summary, summary_table
 
 __all__ = [
     "Comparison",

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from rsm_bench.analysis.lineup import entrants
-from rsm_bench.analysis.ranks import Ranking, mean_ranks, rank
+from rsm_bench.analysis.questions.verdicts import verdicts_of
 from rsm_bench.analysis.scoreboard import Scoreboard
 from rsm_bench.analysis.settings import Setting
-from rsm_bench.analysis.stats import Comparison
-from rsm_bench.analysis.verdicts import verdicts_of
+from rsm_bench.analysis.statistics.paired import Comparison
+from rsm_bench.analysis.statistics.ranks import Ranking, mean_ranks, rank
 from rsm_bench.errors import UserError
 
 _WIDE = 0.75  # a ranking on fewer of the datasets than this is followed by one on more

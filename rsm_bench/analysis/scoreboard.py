@@ -9,9 +9,9 @@ import pandas as pd
 
 from rsm_bench.analysis.cells import average_folds, label_half, with_drawable
 from rsm_bench.analysis.points import Scale
-from rsm_bench.analysis.ranks import POSTHOC_TESTS
 from rsm_bench.analysis.settings import HALF, Setting, display_order
-from rsm_bench.analysis.stats import Estimate, corrected_t_test
+from rsm_bench.analysis.statistics.paired import Estimate, corrected_t_test
+from rsm_bench.analysis.statistics.ranks import POSTHOC_TESTS
 from rsm_bench.analysis.study import Study
 from rsm_bench.errors import UserError, unknown
 from rsm_bench.metrics import AUTO, STANDARD, Task, Truth, auto_metric

@@ -5,14 +5,14 @@ import pandas as pd
 
 from rsm_bench.analysis import lineup
 from rsm_bench.analysis.field import Field, field_of
-from rsm_bench.analysis.findings import Answer, listed
 from rsm_bench.analysis.points import Scale
-from rsm_bench.analysis.ranks import mean_ranks
+from rsm_bench.analysis.questions.findings import Answer, listed
+from rsm_bench.analysis.questions.verdicts import verdicts_of
 from rsm_bench.analysis.scoreboard import Scoreboard
 from rsm_bench.analysis.settings import method_name
-from rsm_bench.analysis.stats import MIN_DATASETS, holm
+from rsm_bench.analysis.statistics.paired import MIN_DATASETS, holm
+from rsm_bench.analysis.statistics.ranks import mean_ranks
 from rsm_bench.analysis.study import Study
-from rsm_bench.analysis.verdicts import verdicts_of
 from rsm_bench.results import CONFIGURATION
 
 _COUNTS = ["datasets", "families", "wins", "ties", "losses"]

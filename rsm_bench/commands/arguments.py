@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from rsm_bench.errors import UserError, unknown
-from rsm_bench.sweep.compose import parse
+from rsm_bench.sweep.config.hydra_adapter import parse
 
 
 def split(words: list[str], keys: list[str]) -> tuple[list[str], dict[str, Any]]:

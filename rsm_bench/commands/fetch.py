@@ -2,7 +2,7 @@ from argparse import Namespace
 
 from rsm_bench.data import load_datasets
 from rsm_bench.files import cache_folder
-from rsm_bench.sweep.compose import configs
+from rsm_bench.sweep.config.hydra_adapter import configs
 from rsm_bench.terminal import say
 
 

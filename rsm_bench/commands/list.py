@@ -2,7 +2,7 @@ from argparse import Namespace
 
 from rsm_bench.data.names import BUNDLED
 from rsm_bench.metrics import BUILT_IN
-from rsm_bench.sweep.catalogue import conf_folders, names_in, read_yaml
+from rsm_bench.sweep.config.catalogue import conf_folders, names_in, read_yaml
 from rsm_bench.terminal import say
 
 

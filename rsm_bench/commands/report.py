@@ -5,13 +5,13 @@ from typing import Any
 
 from rsm_bench import analysis
 from rsm_bench.analysis.field import field_of
-from rsm_bench.analysis.reproduction import write_reproduction
+from rsm_bench.analysis.report.summary import scoring_notes, summary_of
+from rsm_bench.analysis.reproduction.checks import write_reproduction
 from rsm_bench.analysis.scoreboard import scoreboards
-from rsm_bench.analysis.summary import scoring_notes, summary_of
 from rsm_bench.commands.arguments import split
 from rsm_bench.errors import UserError
 from rsm_bench.results import Results, read_results
-from rsm_bench.sweep.tracking import download_results, tracking_uri
+from rsm_bench.sweep.tracking.client import download_results, tracking_uri
 from rsm_bench.terminal import say, show_table
 
 _RUN = "runs:/"

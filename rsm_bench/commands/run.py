@@ -4,19 +4,19 @@ from functools import partial
 from pathlib import Path
 
 from rsm_bench import analysis
-from rsm_bench.analysis.reproduction import write_reproduction
+from rsm_bench.analysis.reproduction.checks import write_reproduction
 from rsm_bench.commands.report import show_summary
 from rsm_bench.data.settings import without_credentials
 from rsm_bench.inventory import our_files
 from rsm_bench.results import Results, read_results
-from rsm_bench.sweep.compose import configs
-from rsm_bench.sweep.config import Config
+from rsm_bench.sweep.config.hydra_adapter import configs
+from rsm_bench.sweep.config.schema import Config
 from rsm_bench.terminal import say
 
 
 def main(options: Namespace) -> int:
     chosen = configs(options.words)
-    from rsm_bench.sweep.run import dry_run, prepare, run  # after the quick checks: it is slow
+    from rsm_bench.sweep.driver import dry_run, prepare, run  # after the quick checks: it is slow
 
     words = [
         without_credentials(word)

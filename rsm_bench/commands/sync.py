@@ -3,8 +3,8 @@ from contextlib import closing
 
 from rsm_bench.commands.arguments import one_folder, split
 from rsm_bench.results import read_results, top_folder
-from rsm_bench.sweep.background import BackgroundMirror
-from rsm_bench.sweep.config import Tracking, validated
+from rsm_bench.sweep.config.schema import Tracking, validated
+from rsm_bench.sweep.tracking.background import BackgroundMirror
 from rsm_bench.terminal import say
 
 

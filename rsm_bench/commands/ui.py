@@ -1,9 +1,9 @@
 from argparse import Namespace
 
 from rsm_bench.commands.arguments import one_folder, split
-from rsm_bench.sweep.config import Tracking
-from rsm_bench.sweep.tracking import tracking_uri
-from rsm_bench.sweep.ui import serve
+from rsm_bench.sweep.config.schema import Tracking
+from rsm_bench.sweep.tracking.client import tracking_uri
+from rsm_bench.sweep.tracking.ui import serve
 
 
 def main(options: Namespace) -> int:

@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from rsm_bench.learners.base import Queries
-from rsm_bench.learners.engines import Batch
 from rsm_bench.learners.outputs import Outputs, Wanted
+from rsm_bench.learners.registry import Batch
 from rsm_bench.learners.units import power_of_two
 
 _STRANGEST = 1e300  # leaves room for the sum over members

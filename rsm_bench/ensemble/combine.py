@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rsm_bench.errors import UserError, unknown
-from rsm_bench.learners.compiling import kernel
+from rsm_bench.kernels.compiling import kernel
 from rsm_bench.learners.outputs import Outputs, top_classes
 from rsm_bench.learners.traits import has_probabilities, moves_threshold
 from rsm_bench.metrics import Predicted, Task

@@ -12,9 +12,9 @@ import numpy as np
 
 from rsm_bench.ensemble.feature_groups import FeatureGroups
 from rsm_bench.errors import UserError, unknown
+from rsm_bench.kernels.compiling import kernel
+from rsm_bench.kernels.streams import below, substream, uniform
 from rsm_bench.learners.base import Members, is_count
-from rsm_bench.learners.compiling import kernel
-from rsm_bench.learners.streams import below, substream, uniform
 
 # Each purpose has a stream of its own, so that changing one setting disturbs no other draw.
 _ATTRIBUTES, _SIZE, _ROWS, _ROW_COUNT, _MODEL, _ORDER = range(6)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from rsm_bench.ensemble.workbench import Workbench
-from rsm_bench.learners.additive import class_moments
+from rsm_bench.learners.linear.additive import class_moments
 from rsm_bench.learners.units import Units
 from rsm_bench.metrics import BUILT_IN, Metric, Predicted, Truth
 

@@ -18,8 +18,8 @@ from rsm_bench.ensemble.feature_groups import FeatureGroups
 from rsm_bench.ensemble.preparation import InnerFolds
 from rsm_bench.ensemble.sampling import Draw, Sampling
 from rsm_bench.learners.base import Queries, Training, dense
-from rsm_bench.learners.engines import Batch, Trainer
 from rsm_bench.learners.outputs import Outputs, Wanted
+from rsm_bench.learners.registry import Batch, Trainer
 from rsm_bench.learners.traits import has_probabilities, ranks_by_decisions, reads_levels
 from rsm_bench.metrics import Metric, Predicted, Truth
 

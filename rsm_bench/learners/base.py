@@ -13,8 +13,8 @@ from scipy import sparse
 
 from rsm_bench.errors import UserError
 from rsm_bench.folds import Fold, deal_folds
-from rsm_bench.learners.compiling import kernel
-from rsm_bench.learners.simd import padded_columns
+from rsm_bench.kernels.compiling import kernel
+from rsm_bench.kernels.simd import padded_columns
 from rsm_bench.metrics import Task
 
 T = TypeVar("T")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsm_bench.learners.compiling import kernel
+from rsm_bench.kernels.compiling import kernel
 
 
 class Wanted(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from rsm_bench.learners.compiling import kernel
+from rsm_bench.kernels.compiling import kernel
 
 _FARTHEST = 1e30  # in spreads; float32 holds it, and float64 its square
 _ROUNDING = 4 * np.finfo(np.float64).eps

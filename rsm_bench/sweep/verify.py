@@ -11,12 +11,12 @@ import yaml
 
 from rsm_bench.errors import UserError
 from rsm_bench.results import CELL, TIMES, Results, measures_of, read_results
-from rsm_bench.sweep.config import Config, validated
-from rsm_bench.sweep.executors import execute
-from rsm_bench.sweep.fingerprint import code_version, versions
-from rsm_bench.sweep.folder import locations
-from rsm_bench.sweep.plan import DatasetPlan, Unit
-from rsm_bench.sweep.run import prepare
+from rsm_bench.sweep.config.schema import Config, validated
+from rsm_bench.sweep.driver import prepare
+from rsm_bench.sweep.execution.executors import execute
+from rsm_bench.sweep.planning.plan import DatasetPlan, Unit
+from rsm_bench.sweep.storage.fingerprint import code_version, versions
+from rsm_bench.sweep.storage.folder import locations
 from rsm_bench.terminal import progress, say, show_table
 
 

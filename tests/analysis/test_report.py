@@ -12,8 +12,8 @@ import pytest
 from analysis.simulated import DEFAULT_GRID, broken, simulate
 
 from rsm_bench.analysis import markdown_summary, merge, summary_table, write_report
-from rsm_bench.analysis.export import to_latex
-from rsm_bench.analysis.page import render_page
+from rsm_bench.analysis.report.export import to_latex
+from rsm_bench.analysis.report.page import render_page
 from rsm_bench.errors import UserError
 from rsm_bench.results import write_results
 

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from rsm_bench.analysis import compare
-from rsm_bench.analysis.reproduction import check_across, check_claim, check_figure
+from rsm_bench.analysis.reproduction.checks import check_across, check_claim, check_figure
 
 
 def test_a_true_figure_is_missed_once_in_a_hundred_and_a_false_one_is_caught():

@@ -8,7 +8,7 @@ from analysis.simulated import simulate
 
 from rsm_bench.analysis import Scoreboard, answers, compare, load, merge, tables
 from rsm_bench.analysis.field import fields_of
-from rsm_bench.analysis.textbook import general_claims
+from rsm_bench.analysis.reproduction.textbook import general_claims
 
 RESULTS = Path(__file__).parents[2] / "results"
 MIRRORED = {"better": "worse", "worse": "better"}

@@ -6,10 +6,10 @@ from sklearn.model_selection import LeaveOneOut, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 
 from rsm_bench import RaSEClassifier
-from rsm_bench.ensemble.rase import _information_criterion, _leave_one_out
+from rsm_bench.ensemble.estimators.rase import _information_criterion, _leave_one_out
 from rsm_bench.learners.base import Members, Training
-from rsm_bench.learners.lda import Discriminant
-from rsm_bench.learners.neighbours import Neighbours
+from rsm_bench.learners.linear.lda import Discriminant
+from rsm_bench.learners.neighbours.learner import Neighbours
 
 rng = np.random.default_rng(0)
 y = (np.arange(90) % 3 == 0).astype(np.int64)

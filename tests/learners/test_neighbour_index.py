@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from rsm_bench.learners.base import Members, Queries
-from rsm_bench.learners.neighbour_index import Index
+from rsm_bench.learners.neighbours.index import Index
 
 TABLES = {
     "smooth": lambda rng, shape: rng.normal(size=shape),

@@ -2,7 +2,7 @@ import numpy as np
 from numba import njit
 from scipy.special import xlogy
 
-from rsm_bench.learners.simd import LANES, address, exp, load, store, x_log_x
+from rsm_bench.kernels.simd import LANES, address, exp, load, store, x_log_x
 
 
 @njit

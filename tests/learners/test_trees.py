@@ -9,7 +9,7 @@ from sklearn.tree import (
 
 from rsm_bench import RandomSubspaceClassifier, RandomSubspaceRegressor
 from rsm_bench.learners.base import Members, Queries, Training
-from rsm_bench.learners.trees import Trees
+from rsm_bench.learners.tree.learner import Trees
 
 
 def awkward_table(rng, n_rows):

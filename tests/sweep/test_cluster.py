@@ -71,8 +71,8 @@ def test_on_a_local_cluster_a_hang_or_a_crash_costs_only_its_own_cells():
 
 
 def test_slurm_jobs_ask_for_what_the_config_says():
-    from rsm_bench.sweep.cluster import slurm_arguments
-    from rsm_bench.sweep.compose import configs
+    from rsm_bench.sweep.config.hydra_adapter import configs
+    from rsm_bench.sweep.execution.cluster import slurm_arguments
 
     [config] = configs(["executor=slurm", "executor.slurm.queue=long"])
     job = pytest.importorskip("dask_jobqueue.slurm").SLURMJob

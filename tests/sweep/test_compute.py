@@ -8,10 +8,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from rsm_bench import RandomSubspaceClassifier
-from rsm_bench.sweep.compose import configs
-from rsm_bench.sweep.compute import Fold
-from rsm_bench.sweep.run import prepare
-from rsm_bench.sweep.table import Table
+from rsm_bench.sweep.config.hydra_adapter import configs
+from rsm_bench.sweep.driver import prepare
+from rsm_bench.sweep.scoring.fold import Fold
+from rsm_bench.sweep.scoring.table import Table
 
 
 def first_unit(line):

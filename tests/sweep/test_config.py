@@ -1,8 +1,8 @@
 import pytest
 
 from rsm_bench.cli import main
-from rsm_bench.sweep.compose import configs
-from rsm_bench.sweep.run import prepare
+from rsm_bench.sweep.config.hydra_adapter import configs
+from rsm_bench.sweep.driver import prepare
 
 
 def plan_of(line):

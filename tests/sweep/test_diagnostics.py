@@ -7,7 +7,7 @@ from sklearn import metrics
 from rsm_bench.ensemble.sampling import Draw, Sampling
 from rsm_bench.learners.outputs import Outputs
 from rsm_bench.metrics import Truth
-from rsm_bench.sweep.diagnostics import Diagnostics
+from rsm_bench.sweep.scoring.diagnostics import Diagnostics
 
 
 def yule_q(first, second):

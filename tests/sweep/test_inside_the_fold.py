@@ -19,10 +19,10 @@ from sklearn.preprocessing import StandardScaler
 from rsm_bench import analysis
 from rsm_bench.errors import UserError
 from rsm_bench.learners.base import Training
-from rsm_bench.sweep.compute import Fold
-from rsm_bench.sweep.damage import with_blanks, with_label_noise
-from rsm_bench.sweep.preprocessing import Preprocessed
-from rsm_bench.sweep.table import Table
+from rsm_bench.sweep.scoring.damage import with_blanks, with_label_noise
+from rsm_bench.sweep.scoring.fold import Fold
+from rsm_bench.sweep.scoring.preprocessing import Preprocessed
+from rsm_bench.sweep.scoring.table import Table
 
 pytestmark = pytest.mark.usefixtures("here")
 SELECT = "{_target_:sklearn.feature_selection.SelectKBest,k:%d}"

@@ -19,8 +19,8 @@ from sklearn.svm import SVC
 
 from rsm_bench import analysis
 from rsm_bench.results import read_predictions, read_results
-from rsm_bench.sweep.compute import Fold
-from rsm_bench.sweep.table import Table
+from rsm_bench.sweep.scoring.fold import Fold
+from rsm_bench.sweep.scoring.table import Table
 
 pytestmark = pytest.mark.usefixtures("here")
 

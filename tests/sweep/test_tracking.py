@@ -12,7 +12,7 @@ import pytest
 from commands import answers, call, finish, free_port, start, wait_until
 from mlflow_runs import assert_mirrored
 
-from rsm_bench.sweep.tracking import without_secrets
+from rsm_bench.sweep.tracking.client import without_secrets
 
 pytestmark = pytest.mark.usefixtures("here")
 SWEEP = "run data=wine ratio=half L=[2,5] cv.folds=2 report=false out=o"

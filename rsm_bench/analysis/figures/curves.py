@@ -10,10 +10,10 @@ from rsm_bench.analysis import lineup
 from rsm_bench.analysis.field import field_of
 from rsm_bench.analysis.figures import style
 from rsm_bench.analysis.figures.style import NothingToDraw
-from rsm_bench.analysis.findings import counted
+from rsm_bench.analysis.questions.findings import counted
 from rsm_bench.analysis.scoreboard import Scoreboard
 from rsm_bench.analysis.settings import HALF, TUNED, Setting, method_name
-from rsm_bench.analysis.stats import MIN_DATASETS, bootstrap_interval
+from rsm_bench.analysis.statistics.paired import MIN_DATASETS, bootstrap_interval
 
 _DRAWS = {
     "false": ("RSM", "-", "o"),

@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from rsm_bench.analysis.field import Field, field_of
 from rsm_bench.analysis.figures import style
 from rsm_bench.analysis.figures.style import NothingToDraw
-from rsm_bench.analysis.findings import counted, sample_size
-from rsm_bench.analysis.ranks import POSTHOC_TESTS, critical_difference
+from rsm_bench.analysis.questions.findings import counted, sample_size
 from rsm_bench.analysis.scoreboard import Scoreboard
-from rsm_bench.analysis.stats import MIN_DATASETS
+from rsm_bench.analysis.statistics.paired import MIN_DATASETS
+from rsm_bench.analysis.statistics.ranks import POSTHOC_TESTS, critical_difference
 
 _LONGEST_NAME = 40
 _BAR_SPACING = 0.42  # in lines of labels

@@ -7,12 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.transforms import Bbox
 
 from rsm_bench.analysis import lineup
-from rsm_bench.analysis.explanations import TRAITS, plain_gain, traits
 from rsm_bench.analysis.figures import style
 from rsm_bench.analysis.figures.style import NothingToDraw
+from rsm_bench.analysis.questions.explanations import TRAITS, plain_gain, traits
 from rsm_bench.analysis.scoreboard import Scoreboard
 from rsm_bench.analysis.settings import BASELINE_PHRASES, method_name
-from rsm_bench.analysis.stats import DECIMALS, MIN_DATASETS
+from rsm_bench.analysis.statistics.paired import DECIMALS, MIN_DATASETS
 from rsm_bench.errors import unknown
 
 _NAMED = 4

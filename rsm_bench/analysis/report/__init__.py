@@ -1,0 +1,1 @@
+"""The report, its exports and its short forms."""

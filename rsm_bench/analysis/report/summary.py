@@ -1,0 +1,140 @@
+"""Short forms of the report: a table for the terminal and a page of Markdown."""
+
+import math
+from typing import Any
+
+import pandas as pd
+
+from rsm_bench.analysis import lineup, tables
+from rsm_bench.analysis.field import Field, field_of, fields_of
+from rsm_bench.analysis.questions.findings import listed, p_value, sample_size
+from rsm_bench.analysis.questions.verdicts import verdicts_of
+from rsm_bench.analysis.report.export import markdown_text, to_markdown
+from rsm_bench.analysis.scoreboard import Scoreboard, scoreboards
+from rsm_bench.analysis.statistics.paired import MIN_DATASETS
+from rsm_bench.analysis.statistics.ranks import POSTHOC_TESTS
+from rsm_bench.analysis.study import Study
+from rsm_bench.metrics import AUTO
+
+_COLUMNS = ["method", "L", "voting", "metric", "score", "rank", "seconds", "datasets"]
+
+
+def summary_table(study: Study, metric: str | None = None) -> pd.DataFrame:
+    """Each method's headline on the datasets that all finished, best rank first in each task.
+
+    A method that finished nothing, or no dataset of the others, is listed without a score.
+    """
+    return summary_of(study, [field_of(board) for board in scoreboards(study, metric)])
+
+
+def summary_of(study: Study, fields: list[Field]) -> pd.DataFrame:
+    parts = []
+    for field in fields:
+        board = field.board
+        names = {"mean rank": "rank", board.metric.pooled_title: "score"}
+        rows = tables.ranking(board, field).rename(columns=names).to_dict("records")
+        rows += [{"method": name, "datasets": 0} for name in field.absent + lineup.unscored(board)]
+        parts += [row | {"task": board.task, "metric": board.metric.name} for row in rows]
+    columns = ["task", *_COLUMNS] if len(study.tasks) > 1 else _COLUMNS
+    table = pd.DataFrame(parts, columns=columns).astype({"L": "Int64", "voting": "str"})
+    table["score"] = [float(f"{score:.4g}") for score in table["score"]]
+    return table.fillna({"voting": ""}).round({"rank": 2, "seconds": 4})
+
+
+def scoring_notes(field: Field) -> list[str]:
+    """Sentences on what a score should be read against, and on datasets that were scored apart."""
+    board, datasets, notes = field.board, field.points.index, []
+    if datasets.isin(board.guesses.index).all():
+        guess = board.by_family(board.guesses[datasets]).mean()
+        notes.append(
+            f"Always guessing the largest class scores {guess:.4g} in {board.metric.title}."
+        )
+    if board.metric.name == AUTO:
+        lopsided = board.datasets.index[board.datasets["metric"] == "balanced_accuracy"]
+        notes.append(
+            f"The score is balanced accuracy on {listed(lopsided, 10)}, and elsewhere accuracy."
+        )
+    if board.pooled_datasets:
+        notes.append(
+            f"A test fold lacks a class in {listed(board.pooled_datasets, 10)}, so the score there "
+            "comes from each repeat's pooled predictions."
+        )
+    return notes
+
+
+def ranking_notes(field: Field) -> list[str]:
+    """Sentences on who was ranked on what, and on what the tests found."""
+    result = field.ranking
+    notes = [f"Every row is measured on the same {sample_size(len(field.points), result.n)}."]
+    omissions = {
+        "Left out, as not every method has a complete result there": field.left_out,
+        "Not ranked here, for lack of shared datasets": field.absent,
+        f"Without a complete {field.board.metric.title} on any dataset": lineup.unscored(
+            field.board
+        ),
+    }
+    notes += scoring_notes(field)
+    notes += [f"{why}: {', '.join(names)}." for why, names in omissions.items() if names]
+    if len(field.settings) < 2:
+        return notes
+    if result.n < MIN_DATASETS:
+        return [
+            *notes,
+            f"Not enough evidence for a test: that takes {MIN_DATASETS} unrelated datasets.",
+        ]
+    if omnibus := result.omnibus:
+        f = f"{omnibus.f:.2f}".replace("inf", "∞")  # when every dataset gives the same order
+        notes.append(
+            f"Friedman χ² = {omnibus.chi2:.2f}, Iman-Davenport F = {f}, {p_value(omnibus.p)}."
+        )
+    pairs, different = math.comb(len(field.settings), 2), int(result.differs.sum(axis=None)) // 2
+    test = POSTHOC_TESTS[result.posthoc]
+    if result.posthoc == "wilcoxon" and field.left_out:
+        test += ", each on all the datasets that its two methods have"
+    notes.append(
+        f"Pairs that differ at the {result.alpha:g} level: {different} of {pairs} ({test})."
+    )
+    is_powerless = pairs * 2.0 ** (1 - result.n) >= result.alpha
+    if result.posthoc == "wilcoxon" and is_powerless and not (different or field.left_out):
+        notes.append(
+            "With this many pairs and this few datasets, that test can separate few or none."
+        )
+    return notes
+
+
+def headline_descriptions(board: Scoreboard) -> dict[str, str]:
+    return {name: lineup.rsm_headline(board, name).description for name in lineup.learners(board)}
+
+
+def markdown_summary(study: Study, metric: str | None = None, **options: Any) -> str:
+    """The answers and the main table. `options` are those of `Scoreboard`."""
+    blocks = [f"# {markdown_text(study.name)}"]
+    boards = scoreboards(study, metric, **options)
+    for board in boards:
+        level = "###" if len(boards) > 1 else "##"
+        if len(boards) > 1:
+            blocks.append(f"## {board.task.capitalize()}")
+        blocks += [board.metric.legend, *_markdown_answers(board, level), f"{level} Ranking"]
+        for field in fields_of(board):
+            blocks.append(to_markdown(tables.ranking(board, field)))
+            blocks.append(markdown_text(" ".join(ranking_notes(field))))
+    if not boards:
+        blocks.append("No configuration finished all its folds.")
+    counts = tables.unfinished(study).groupby("status")["cells"].sum()
+    if len(counts):
+        statuses = ", ".join(f"{count:,} {status}" for status, count in counts.items())
+        blocks.append(f"Cells without a score: {statuses}.")
+    if len(unloaded := tables.unloaded(study)):
+        blocks.append(markdown_text(f"Could not be loaded: {listed(unloaded['source'], 20)}."))
+    return "\n\n".join(blocks) + "\n"
+
+
+def _markdown_answers(board: Scoreboard, level: str) -> list[str]:
+    blocks, descriptions = [], headline_descriptions(board)
+    for answer in verdicts_of(board).answers:
+        blocks.append(f"{level} {answer.question}")
+        for learner, findings in answer.by_learner.items():
+            blocks.append(f"**{markdown_text(learner)}** ({markdown_text(descriptions[learner])})")
+            blocks.append("\n".join(f"- {markdown_text(str(finding))}" for finding in findings))
+        blocks += map(markdown_text, answer.gaps)
+    return blocks

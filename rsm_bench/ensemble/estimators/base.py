@@ -1,0 +1,252 @@
+"""What the estimators share: checking input, fitting members, and streaming their outputs."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from joblib import effective_n_jobs
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils import (
+    Tags,
+    check_array,
+    check_consistent_length,
+    check_random_state,
+    column_or_1d,
+)
+from sklearn.utils.validation import check_is_fitted
+
+from rsm_bench.ensemble.by_name import in_column_order
+from rsm_bench.ensemble.combine import Tally
+from rsm_bench.ensemble.design import Design, Recipe, designs
+from rsm_bench.ensemble.estimators.importance import (
+    impurity_importances,
+    scrambled_sample,
+    sensitivities,
+)
+from rsm_bench.ensemble.feature_groups import FeatureGroups
+from rsm_bench.ensemble.preparation import prepare_fold
+from rsm_bench.ensemble.sampling import Sampling
+from rsm_bench.ensemble.scoring import metric_of
+from rsm_bench.ensemble.workbench import (
+    Workbench,
+    in_threads,
+    members_per_batch,
+    one_blas_thread,
+    spans,
+)
+from rsm_bench.errors import UserError
+from rsm_bench.learners.base import Queries, Training, is_count
+from rsm_bench.learners.inputs import checked_row_weights
+from rsm_bench.learners.levels import checked_matrix
+from rsm_bench.learners.outputs import Outputs, Wanted
+from rsm_bench.metrics import AUTO, Metric, Task, Truth, auto_metric, rarest_class
+from rsm_bench.repeats import find_repeats
+
+_SPARSE_FORMATS = ["csc", "csr"]
+
+
+class BaseEnsemble(BaseEstimator):
+    """Members on subspaces of a table, and everything that follows from having them."""
+
+    reads_categories = True
+    _task: ClassVar[Task]
+    n_estimators: int
+    n_jobs: int | None
+    random_state: Any
+    feature_groups: Any
+    always: Any
+    voting_: str
+    engine_: str
+    member_weights_: np.ndarray
+    _batches: list[Any]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        return tags
+
+    def _encode_target(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        """`y` as members see it, and the classes."""
+        return check_array(y, ensure_2d=False, dtype=np.float64, input_name="y"), None
+
+    def _workbench(
+        self,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        scoring: Any = None,
+        searches: bool = False,
+        **settings: Any,
+    ) -> Workbench:
+        if not is_count(self.n_estimators):
+            raise UserError(
+                f"n_estimators={self.n_estimators!r} must be a whole number of at least 1."
+            )
+        matrix, self._levels = checked_matrix(self, X, None, _SPARSE_FORMATS)
+        n_rows, n_columns = matrix.shape
+        self._columns = pd.Index(getattr(self, "feature_names_in_", range(n_columns)))
+        if isinstance(X, pd.DataFrame):
+            self._columns = X.columns
+        if self._task == "detection":
+            y = np.zeros(n_rows)
+        elif y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        y, classes = self._encode_target(column_or_1d(y, warn=True))
+        check_consistent_length(matrix, y)
+        weights = checked_row_weights(sample_weight, n_rows)
+        seed = self.random_state
+        if not is_count(seed, least=0):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        nominal = self._levels.nominal(n_columns)
+        if groups is not None:
+            groups = _checked_groups(groups, n_rows)
+        elif searches and not sparse.issparse(matrix):
+            groups = find_repeats(matrix).groups
+        given = Training(matrix, y, self._task, classes, weights, int(seed), nominal, groups)
+        fold = prepare_fold(given, estimator)
+        self._n_rows, self._order, self._encoder = n_rows, fold.order, fold.encoder
+        return Workbench(
+            estimator,
+            fold.training,
+            fold.encoder.bounds,
+            fold.inner_folds,
+            self._metric(scoring, Truth(y, classes, weights=weights)),
+            positive=1 if classes is None else rarest_class(y),
+            n_threads=effective_n_jobs(self.n_jobs),
+            feature_groups=FeatureGroups.of(self.feature_groups, self.always, self._columns),
+            **settings,
+        )
+
+    def _metric(self, scoring: Any, truth: Truth) -> Metric:
+        if scoring is None or scoring == AUTO:
+            return auto_metric(self._task, truth)
+        metric = metric_of(scoring)
+        if self._task not in metric.tasks:
+            raise UserError(f"scoring={metric.name!r} does not score {self._task}. Choose another.")
+        return metric
+
+    def _outputs(
+        self, queries: Queries, wanted: Wanted | None = None, n_threads: int = 1
+    ) -> Iterator[tuple[slice, Outputs]]:
+        """The members' outputs, in order, a few at a time. By default, what their vote needs."""
+        wanted = wanted or Wanted(labels=self.voting_ == "hard")
+        step = members_per_batch(len(getattr(self, "classes_", [0])), queries.n_rows)
+        firsts = np.cumsum([0, *map(len, self._batches)])
+
+        def apply(piece: tuple[int, int, int]) -> tuple[slice, Outputs]:
+            index, start, stop = piece
+            place = slice(firsts[index] + start, firsts[index] + stop)
+            return place, self._batches[index].outputs(queries, start, stop, wanted)
+
+        pieces = (
+            (index, *span)
+            for index, batch in enumerate(self._batches)
+            for span in spans([len(batch)], step)
+        )
+        return in_threads(apply, pieces, n_threads)
+
+    def _queries(self, X: Any) -> Queries:
+        check_is_fitted(self, "subspaces_")
+        matrix, _ = checked_matrix(self, X, self._levels, _SPARSE_FORMATS)
+        return Queries(self._encoder.transform(matrix))
+
+    def _combined(self, queries: Queries) -> np.ndarray:
+        n_threads = min(effective_n_jobs(self.n_jobs), 1 + queries.n_rows // 32)
+        if self.engine_ in ("knn", "sklearn"):  # each call has a cost, such as building a tree
+            return self._tally(queries, None, n_threads).result(self.voting_)
+        n_threads = min(n_threads, 1 + queries.n_rows // 512)
+        if n_threads == 1:
+            return self._tally(queries).result(self.voting_)
+        blocks = spans([queries.n_rows], -(-queries.n_rows // n_threads))
+        parts = (Queries(queries.X[start:stop]) for start, stop in blocks)
+        tallies = in_threads(self._tally, parts, n_threads)
+        return np.concatenate([tally.result(self.voting_) for tally in tallies], axis=-1)
+
+    def _tally(self, queries: Queries, wanted: Wanted | None = None, n_threads: int = 1) -> Tally:
+        tally = Tally(self._task, [self.voting_])
+        for place, outputs in self._outputs(queries, wanted, n_threads):
+            tally.add(outputs, self.member_weights_[place])
+        return tally
+
+    def _staged(self, X: Any) -> Iterator[np.ndarray]:
+        queries, tally = self._queries(X), Tally(self._task, [self.voting_])
+        for place, outputs in self._outputs(queries):
+            for member, weight in enumerate(self.member_weights_[place]):
+                tally.add(outputs.take(members=slice(member, member + 1)), weight[None])
+                yield tally.result(self.voting_)
+
+    def _member_outputs(self, X: Any) -> np.ndarray:
+        batches = self._outputs(self._queries(X), Wanted())
+        return np.concatenate([outputs.values for _, outputs in batches])
+
+
+def _checked_groups(groups: Any, n_rows: int) -> np.ndarray:
+    labels = np.asarray(groups)
+    if labels.shape not in ((n_rows,), (n_rows, 1)):
+        raise UserError(
+            f"groups needs one label for each of the {n_rows:,} rows; got shape {labels.shape}."
+        )
+    codes = pd.factorize(labels.ravel())[0]
+    if n_missing := np.count_nonzero(codes < 0):
+        raise UserError(f"groups is missing for {n_missing:,} row(s). Give every row a group.")
+    return codes
+
+
+class BaseSubspaceEnsemble(BaseEnsemble):
+    """An ensemble whose members follow a sampling plan."""
+
+    max_features: Any
+    replace: bool | str
+    max_samples: Any
+    bootstrap: bool
+    feature_weights: Any
+
+    @one_blas_thread()
+    def _fit_members(self, bench: Workbench, **choices: Any) -> Design:
+        for name in "max_features", "max_samples":
+            sizes = getattr(self, name)
+            if isinstance(sizes, list | np.ndarray) and len(sizes) != self.n_estimators:
+                raise UserError(
+                    f"{name} lists {len(sizes)} sizes for {self.n_estimators} members. "
+                    "Give one for each, or a (low, high) tuple to draw from."
+                )
+        weights = in_column_order(self.feature_weights, self._columns, "feature_weights")
+        plan = Sampling(self.max_features, self.replace, self.max_samples, self.bootstrap, weights)
+        recipe = Recipe(plan, **choices)
+        recipe.check(self._task, self.voting_, bench.estimator, bench.metric)
+        [design] = designs(bench, recipe, [(int(self.n_estimators), self.voting_)])
+        self._draw, self._members = design.draw, design.members
+        self._batches = bench.fit(design.draw, design.members)
+        self._sample = scrambled_sample(bench.training, bench.bounds)
+        seen = design.draw.subspaces(design.members)
+        drawn = design.draw.drawn(design.members) if bench.feature_groups else seen
+        self.subspaces_ = [seen.columns_of(index) for index in range(len(seen))]
+        self.member_weights_ = design.weights
+        self.max_features_ = design.tuned or round(len(drawn.columns) / len(drawn))
+        self.feature_weights_ = design.draw.plan.feature_weights
+        self.engine_ = bench.trainer(design.draw).learner.engine
+        self.n_constant_members_ = int(sum(batch.is_constant.sum() for batch in self._batches))
+        return design
+
+    @property
+    def rows_(self) -> list[np.ndarray]:
+        """For each member, the training rows it drew, repeats included."""
+        counts = self._draw.row_counts(self._members)
+        return [np.sort(np.repeat(self._order, own)) for own in counts]
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each attribute's share of the impurity decrease or, without trees, of the sensitivity."""
+        check_is_fitted(self, "subspaces_")
+        importances = impurity_importances(
+            self._batches, self.member_weights_, self._encoder.bounds
+        )
+        if importances is None:
+            importances = sensitivities(self._combined, self._sample, self._encoder.bounds)
+        return importances / (importances.sum() or 1.0)

@@ -1,0 +1,101 @@
+"""What the classifier and the regressor share: their parameters, and out-of-bag scores."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from rsm_bench.ensemble.combine import resolve_rule
+from rsm_bench.ensemble.design import Design, Recipe
+from rsm_bench.ensemble.estimators.base import BaseSubspaceEnsemble
+from rsm_bench.ensemble.sampling import Sampling
+from rsm_bench.errors import UserError
+from rsm_bench.learners.base import Queries
+from rsm_bench.metrics import BUILT_IN, Predicted
+
+
+class BaseSupervisedEnsemble(BaseSubspaceEnsemble):
+    # As for scikit-learn's group splitters, routed groups arrive without `set_fit_request`.
+    __metadata_request__fit: ClassVar = {"groups": True}
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        n_estimators: int = 100,
+        *,
+        max_features: Any = 0.5,
+        replace: bool | str = False,
+        max_samples: Any = 1.0,
+        bootstrap: bool = False,
+        voting: str = "auto",
+        feature_weights: Any = None,
+        feature_groups: Any = None,
+        always: Any = None,
+        vote_weights: str | None = None,
+        candidates: int = 1,
+        scoring: Any = None,
+        oob_score: bool = False,
+        engine: str = "auto",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.n_estimators = n_estimators
+        self.max_features = max_features
+        self.replace = replace
+        self.max_samples = max_samples
+        self.bootstrap = bootstrap
+        self.voting = voting
+        self.feature_weights = feature_weights
+        self.feature_groups = feature_groups
+        self.always = always
+        self.vote_weights = vote_weights
+        self.candidates = candidates
+        self.scoring = scoring
+        self.oob_score = oob_score
+        self.engine = engine
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _fit_supervised(
+        self, estimator: Any, X: Any, y: Any, sample_weight: Any, groups: Any, oob_metric: str
+    ) -> np.ndarray | None:
+        """Fit. With `oob_score`, gives the out-of-bag outputs, NaN for a row that all drew."""
+        self.voting_ = resolve_rule(self.voting, self._task, estimator)
+        if self.oob_score and groups is not None:
+            raise UserError(
+                "oob_score would score a row by members that saw its group. "
+                "Cross-validate with GroupKFold instead."
+            )
+        searches = (
+            Recipe(Sampling(self.max_features), self.vote_weights).searches or self.candidates != 1
+        )
+        bench = self._workbench(
+            estimator, X, y, sample_weight, groups, self.scoring, searches, engine=self.engine
+        )
+        self.scoring_ = bench.metric.name
+        design = self._fit_members(
+            bench, vote_weights=self.vote_weights, candidates=self.candidates
+        )
+        if not self.oob_score:
+            return None
+        metric = BUILT_IN[oob_metric] if self.scoring is None else bench.metric
+        rows, predicted = self._out_of_bag(design, ranks=metric.reads == "scores")
+        self.oob_score_ = metric.measure(bench.truth.take(rows), predicted)
+        outputs = np.full((self._n_rows, bench.training.n_outputs), np.nan)
+        outputs[self._order[rows]] = np.atleast_2d(predicted.outputs).T
+        return outputs
+
+    def _out_of_bag(self, design: Design, ranks: bool) -> tuple[np.ndarray, Predicted]:
+        if not design.draw.samples_rows:
+            raise UserError(
+                "oob_score needs rows left out. Set bootstrap=True or max_samples < 1.0."
+            )
+        bench, training = design.bench, design.bench.training
+        tally = bench.out_of_bag(self.voting_)
+        wanted = bench.wanted(labels=self.voting_ == "hard", scores=ranks)
+        for place, outputs in self._outputs(Queries(training.X), wanted):
+            tally.add(outputs, design.weights[place], design.draw.row_counts(design.members[place]))
+        rows, predicted = tally.predicted()
+        if not len(rows):
+            raise UserError("Every member drew every row, so none is out of bag. Add members.")
+        return rows, predicted

@@ -1,0 +1,1 @@
+"""One-class models and their tuned path."""

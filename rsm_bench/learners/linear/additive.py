@@ -1,0 +1,183 @@
+"""Members whose score for a class is a sum of one term per column: LDA, naive Bayes, ridge."""
+
+import threading
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from rsm_bench.kernels.compiling import kernel
+from rsm_bench.kernels.simd import (
+    LANES,
+    address,
+    advance,
+    broadcast,
+    exp,
+    higher_of,
+    load,
+    multiply_add,
+    store,
+    where,
+)
+from rsm_bench.learners.base import Fitted, Learner, Members, Queries, Training, dense
+
+
+@dataclass(frozen=True)
+class FittedAdditive(Fitted):
+    """score = bias + sum of slope * (x - centre) ** power; several scores go through a softmax.
+
+    `centres` and `slopes` have one row for each entry of `columns`, and one column per output.
+    So do `stand_ins`, the terms for a missing x, if there can be one.
+    """
+
+    columns: np.ndarray
+    bounds: np.ndarray
+    centres: np.ndarray
+    slopes: np.ndarray
+    biases: np.ndarray
+    power: int
+    stand_ins: np.ndarray | None = None
+
+    def apply(self, queries: Queries, start: int, stop: int) -> np.ndarray:
+        outputs = np.empty((stop - start, self.biases.shape[1], queries.n_rows))
+        stand_ins = self.slopes[:0]
+        if self.stand_ins is not None and queries.has_holes:
+            stand_ins = self.stand_ins
+        _score(
+            queries.columns(np.float64), self.columns, self.bounds[start : stop + 1], self.centres,
+            self.slopes, stand_ins, self.biases[start:stop], self.power, outputs,
+        )  # fmt: skip
+        return outputs
+
+    @classmethod
+    def joined(cls, parts: list[Self], subspaces: list[np.ndarray]) -> Self:
+        """Single members, each fitted on a table of just its own subspace, as one batch."""
+        members = Members.of(
+            [own[part.columns] for part, own in zip(parts, subspaces, strict=True)]
+        )
+        centres, slopes, biases = (
+            np.concatenate([getattr(part, name) for part in parts])
+            for name in ("centres", "slopes", "biases")
+        )
+        return cls(members.columns, members.bounds, centres, slopes, biases, parts[0].power)
+
+
+@kernel
+def _score(
+    X: np.ndarray,
+    columns: np.ndarray,
+    bounds: np.ndarray,
+    centres: np.ndarray,
+    slopes: np.ndarray,
+    stand_ins: np.ndarray,
+    biases: np.ndarray,
+    power: int,
+    outputs: np.ndarray,
+) -> None:
+    n_members, n_outputs, n_rows = outputs.shape
+    block = np.empty((n_outputs, 2 * LANES))
+    scores, subspace, stride = address(block), address(columns), X.shape[1]
+    centre, slope, stand_in = address(centres), address(slopes), address(stand_ins)
+    has_holes = len(stand_ins) > 0
+    for member in range(n_members):
+        for row in range(0, n_rows, 2 * LANES):
+            values = advance(address(X), row)
+            for output in range(n_outputs):
+                low = high = broadcast(biases[member, output])
+                for j in range(bounds[member], bounds[member + 1]):
+                    term = j * n_outputs + output
+                    low_gap = load(values, subspace[j] * stride) - centre[term]
+                    high_gap = load(values, subspace[j] * stride + LANES) - centre[term]
+                    if power == 2:
+                        low_gap, high_gap = low_gap * low_gap, high_gap * high_gap
+                    new_low = multiply_add(low_gap, slope[term], low)
+                    new_high = multiply_add(high_gap, slope[term], high)
+                    if has_holes:
+                        new_low = where(low_gap == low_gap, new_low, low + stand_in[term])
+                        new_high = where(high_gap == high_gap, new_high, high + stand_in[term])
+                    low, high = new_low, new_high
+                store(scores, 2 * LANES * output, low)
+                store(scores, 2 * LANES * output + LANES, high)
+            for half in range(0, min(2 * LANES, n_rows - row), LANES):
+                scale = broadcast(1.0)
+                if n_outputs > 1:
+                    highest, total = broadcast(-np.inf), broadcast(0.0)
+                    for place in range(half, block.size, 2 * LANES):
+                        highest = higher_of(load(scores, place), highest)
+                    for place in range(half, block.size, 2 * LANES):
+                        odds = exp(load(scores, place) - highest)
+                        store(scores, place, odds)
+                        total += odds
+                    scale = 1.0 / total
+                target = advance(address(outputs), member * n_outputs * n_rows + row + half)
+                for output in range(n_outputs):
+                    result = load(scores, 2 * LANES * output + half) * scale
+                    if row + half + LANES <= n_rows:
+                        store(target, output * n_rows, result)
+                        continue
+                    store(scores, 2 * LANES * output + half, result)
+                    for lane in range(n_rows - row - half):
+                        target[output * n_rows + lane] = block[output, half + lane]
+
+
+class AdditiveLearner(Learner):
+    """Members that see every row share one set of statistics; the others each get their own."""
+
+    def __init__(self, estimator: Any, training: Training) -> None:
+        super().__init__(estimator, training)
+        self._summary: Any = None
+        self._lock = threading.Lock()
+
+    @abstractmethod
+    def summarise(self, training: Training) -> Any: ...
+
+    @abstractmethod
+    def solve(self, summary: Any, members: Members) -> FittedAdditive: ...
+
+    def gains_from_threads(self, samples_rows: bool) -> bool:
+        n_rows, n_columns = self.training.X.shape
+        return n_rows * n_columns > 2**16 if samples_rows else n_columns > 200
+
+    def fit(self, members: Members) -> FittedAdditive:
+        if members.counts is None:
+            with self._lock:
+                if self._summary is None:
+                    self._summary = self.summarise(self.training)
+            return self.solve(self._summary, members)
+        parts, subspaces = [], [members.columns_of(index) for index in range(len(members))]
+        for index, subspace in enumerate(subspaces):
+            own = self.training.seen_by(members, index, self.takes_weights)
+            parts.append(self.solve(self.summarise(own), Members.of([np.arange(len(subspace))])))
+        return FittedAdditive.joined(parts, subspaces)
+
+
+def class_moments(training: Training) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each class's weight, and its means and sums of squares, shaped (columns, classes)."""
+    X = np.require(dense(training.X), np.float64, ["C", "W"])
+    totals, means, squares = _moments(X, training.y, training.row_weights, training.n_outputs)
+    return totals, np.ascontiguousarray(means.T), np.ascontiguousarray(squares.T)
+
+
+@kernel
+def _moments(
+    X: np.ndarray, y: np.ndarray, weights: np.ndarray, n_classes: int
+) -> tuple[np.ndarray, ...]:
+    # Welford's update, which leaves exactly zero for a column that is constant within a class.
+    totals = np.zeros(n_classes)
+    means, squares = np.zeros((n_classes, X.shape[1])), np.zeros((n_classes, X.shape[1]))
+    for row in range(len(X)):
+        label, weight = y[row], weights[row]
+        totals[label] += weight
+        share = weight / totals[label]
+        for column in range(X.shape[1]):
+            gap = X[row, column] - means[label, column]
+            means[label, column] += share * gap
+            squares[label, column] += weight * (1 - share) * gap * gap
+    return totals, means, squares
+
+
+def log_priors(totals: np.ndarray) -> np.ndarray:
+    """Minus infinity for a class that is absent."""
+    with np.errstate(divide="ignore"):
+        return np.log(totals / totals.sum())

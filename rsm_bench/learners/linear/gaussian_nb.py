@@ -1,0 +1,74 @@
+"""scikit-learn's GaussianNB, from class means and variances that are computed once."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.naive_bayes import GaussianNB
+
+from rsm_bench.kernels.compiling import kernel
+from rsm_bench.learners.base import Members, Training, is_amount, only_changes
+from rsm_bench.learners.linear.additive import (
+    AdditiveLearner,
+    FittedAdditive,
+    class_moments,
+    log_priors,
+)
+
+Summary = tuple[np.ndarray, ...]
+
+
+class GaussianBayes(AdditiveLearner):
+    engine = "nb"
+    takes_weights = True
+
+    @classmethod
+    def computes(cls, estimator: Any, training: Training) -> bool:
+        return (
+            training.task == "classification"
+            and only_changes(estimator, (GaussianNB,), {"var_smoothing"})
+            and is_amount(estimator.var_smoothing)
+            and estimator.var_smoothing > 0
+        )
+
+    def summarise(self, training: Training) -> Summary:
+        totals, means, squares = class_moments(training)
+        # The smoothing follows the overall variance, which scikit-learn leaves unweighted.
+        pooled = replace(training, y=np.zeros_like(training.y), classes=None, weights=None)
+        smoothing = self.estimator.var_smoothing * class_moments(pooled)[2][:, 0] / len(training.y)
+        return log_priors(totals), means, squares / np.where(totals > 0, totals, 1), smoothing
+
+    def solve(self, summary: Summary, members: Members) -> FittedAdditive:
+        priors, means, variances, smoothing = summary
+        members, repeats = members.distinct()
+        slopes, biases = _terms(members.columns, members.bounds, repeats, variances, smoothing)
+        centres = means[members.columns]
+        return FittedAdditive(members.columns, members.bounds, centres, slopes, biases + priors, 2)
+
+
+@kernel
+def _terms(
+    columns: np.ndarray,
+    bounds: np.ndarray,
+    repeats: np.ndarray,
+    variances: np.ndarray,
+    smoothing: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    n_classes = variances.shape[1]
+    slopes, biases = np.empty((len(columns), n_classes)), np.zeros((len(bounds) - 1, n_classes))
+    # Most members share their widest column, and with it their logarithms.
+    logs, logs_made_with = np.empty(variances.shape), np.zeros(len(variances))
+    for member in range(len(biases)):
+        added = 0.0
+        for j in range(bounds[member], bounds[member + 1]):
+            added = max(added, smoothing[columns[j]])
+        for j in range(bounds[member], bounds[member + 1]):
+            column = columns[j]
+            if logs_made_with[column] != added:
+                logs_made_with[column] = added
+                for label in range(n_classes):
+                    logs[column, label] = np.log(variances[column, label] + added)
+            for label in range(n_classes):
+                slopes[j, label] = -0.5 * repeats[j] / (variances[column, label] + added)
+                biases[member, label] -= 0.5 * repeats[j] * logs[column, label]
+    return slopes, biases

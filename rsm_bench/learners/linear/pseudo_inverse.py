@@ -1,0 +1,145 @@
+"""Apply the pseudo-inverse of a Gram matrix by Cholesky, where that is safe.
+
+Cholesky is many times faster than an SVD but cannot cut the spectrum at a given value. So it
+first proves that no eigenvalue lies near the cut: each is either rounding noise or above `gap`.
+"""
+
+import numpy as np
+
+from rsm_bench.kernels.compiling import inlined, kernel
+from rsm_bench.kernels.simd import (
+    LANES,
+    Pointer,
+    address,
+    advance,
+    broadcast,
+    lane_sum,
+    load,
+    multiply_add,
+    store,
+)
+
+_NOISE = 1e-12
+_WIDTH = 2 * LANES
+
+
+@kernel
+def padded(n_rows: int, size: int) -> np.ndarray:
+    """Zeros, with rows of at least `size` that hold a whole number of vector pairs."""
+    return np.zeros((n_rows, (size + _WIDTH - 1) // _WIDTH * _WIDTH))
+
+
+@inlined
+def dot(first: Pointer, second: Pointer, size: int) -> float:
+    total = broadcast(0.0)
+    for i in range(0, size, LANES):
+        total = multiply_add(load(first, i), load(second, i), total)
+    return lane_sum(total)
+
+
+@inlined
+def _add_multiple(target: Pointer, factor: float, source: Pointer, size: int) -> None:
+    for i in range(0, size, LANES):
+        store(target, i, multiply_add(load(source, i), factor, load(target, i)))
+
+
+@kernel
+def factorise(gram: np.ndarray, shift: float, floor: float) -> tuple[np.ndarray, np.ndarray]:
+    """Pivoted Cholesky: G and its pivots, with G.T @ G = gram - shift * I on the pivots.
+
+    It stops when no pivot is above `floor`, so len(G) eigenvalues are known to exceed `shift`.
+    """
+    size, stride = gram.shape
+    factor, pivots = np.empty((size, stride)), np.empty(size, np.int64)
+    diagonal, rows = np.empty(size), address(factor)
+    for i in range(size):
+        diagonal[i] = gram[i, i] - shift
+    rank = 0
+    while rank < size:
+        pivot = 0
+        for i in range(size):
+            pivot = i if diagonal[i] > diagonal[pivot] else pivot
+        if not diagonal[pivot] > floor:
+            break
+        root, own = np.sqrt(diagonal[pivot]), advance(rows, rank * stride)
+        source = advance(address(gram), pivot * stride)
+        for i in range(0, stride, _WIDTH):
+            low, high = load(source, i), load(source, i + LANES)
+            for earlier in range(0, rank * stride, stride):
+                weight = -rows[earlier + pivot]
+                low = multiply_add(load(rows, earlier + i), weight, low)
+                high = multiply_add(load(rows, earlier + i + LANES), weight, high)
+            store(own, i, low * (1 / root))
+            store(own, i + LANES, high * (1 / root))
+        for earlier in range(rank):
+            own[pivots[earlier]] = 0.0
+        own[pivot], pivots[rank], diagonal[pivot] = root, pivot, -np.inf
+        for i in range(size):
+            diagonal[i] -= own[i] * own[i]
+        rank += 1
+    return factor[:rank], pivots[:rank]
+
+
+@kernel
+def _solve(factor: np.ndarray, pivots: np.ndarray, sides: np.ndarray) -> np.ndarray:
+    """Solve (G.T @ G) x = b for each row b of `sides`, given a full-rank G."""
+    size, stride = factor.shape
+    rest, solutions = sides.copy(), np.zeros(sides.shape)
+    halfway = np.empty((len(sides), size))
+    for step in range(size):
+        row, pivot = advance(address(factor), step * stride), pivots[step]
+        for side in range(len(sides)):
+            halfway[side, step] = rest[side, pivot] / row[pivot]
+            _add_multiple(advance(address(rest), side * stride), -halfway[side, step], row, size)
+    for step in range(size - 1, -1, -1):
+        row, pivot = advance(address(factor), step * stride), pivots[step]
+        for side in range(len(sides)):
+            known = dot(row, advance(address(solutions), side * stride), size)
+            solutions[side, pivot] = (halfway[side, step] - known) / row[pivot]
+    return solutions
+
+
+@kernel
+def times_transpose(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """first @ second.T, padded."""
+    product, stride = padded(len(first), len(second)), first.shape[1]
+    if len(first) * second.size > 2**16:
+        dense = np.dot(first, second.T)
+        for i in range(len(first)):
+            for j in range(len(second)):
+                product[i, j] = dense[i, j]
+        return product
+    for i in range(len(first)):
+        for j in range(len(second)):
+            row, other = advance(address(first), i * stride), advance(address(second), j * stride)
+            product[i, j] = dot(row, other, stride)
+    return product
+
+
+@kernel
+def apply_pseudo_inverse(
+    gram: np.ndarray, sides: np.ndarray, times: int, gap: float, known_regular: bool
+) -> tuple[np.ndarray, int]:
+    """`sides` @ pinv(gram) ** times, and the rank; -1 if an eigenvalue may be near the cut."""
+    factor, pivots = factorise(gram, 0.0, _NOISE)
+    rank = len(pivots)
+    if rank == len(gram):
+        if not known_regular and len(factorise(gram, gap, 0.0)[1]) < rank:
+            return sides, -1
+        for _ in range(times):
+            sides = _solve(factor, pivots, sides)
+        return sides, rank
+    # With gram = G.T @ G and H = G @ G.T, which is regular, pinv(gram) = G.T @ H^-2 @ G.
+    inner = times_transpose(factor, factor)
+    if len(factorise(inner, gap, 0.0)[1]) < rank:
+        return sides, -1
+    inner_factor, inner_pivots = factorise(inner, 0.0, 0.0)
+    reduced = times_transpose(sides, factor)
+    for _ in range(times + 1):
+        reduced = _solve(inner_factor, inner_pivots, reduced)
+    solutions = np.zeros(sides.shape)
+    for step in range(rank):
+        for side in range(len(sides)):
+            target = advance(address(solutions), side * sides.shape[1])
+            _add_multiple(target, reduced[side, step], address(factor[step]), len(gram))
+    return solutions, rank

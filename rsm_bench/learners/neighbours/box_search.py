@@ -1,0 +1,116 @@
+"""Find candidate neighbours in a tree of boxes."""
+
+import numpy as np
+
+from rsm_bench.kernels.compiling import inlined, kernel
+from rsm_bench.kernels.simd import (
+    LANES,
+    Lanes,
+    Pointer,
+    address,
+    advance,
+    broadcast,
+    count_from,
+    higher_of,
+    load,
+    lower_of,
+    lowest_bit,
+    set_lanes,
+    smallest,
+    store,
+    where,
+    zeros_for,
+)
+from rsm_bench.learners.neighbours.box_tree import BoxTree
+from rsm_bench.learners.neighbours.candidates import (
+    INFINITY,
+    TILE,
+    Found,
+    Points,
+    add_square,
+    copy_query,
+    decide,
+    keep_within,
+    kth_smallest,
+    reach_of,
+)
+
+_NAN = np.float32(np.nan)
+_PROBES = 16
+
+
+@inlined
+def _box_distances(box: Pointer, point: Pointer, d: int) -> Lanes:
+    total = zero = zeros_for(box)
+    for j in range(d):
+        under, over = load(box, j * TILE) - point[j], point[j] - load(box, j * TILE + LANES)
+        total = add_square(higher_of(higher_of(under, over), zero), total)
+    return total
+
+
+@kernel
+def descend(
+    tree: BoxTree, train: Points, queries: Points, subspace: np.ndarray, found: Found, budget: int
+) -> bool:
+    """Search the tree, nearest box first. Gives up if the first queries exceed `budget` rows."""
+    d, stride, (n_queries, k) = len(subspace), tree.points.shape[1], found.neighbours.shape
+    floats = np.empty(d + stride + LANES * (tree.depth + 3), np.float32)
+    integers, doubles = np.empty(stride + tree.depth + 1, np.int32), np.empty(k)
+    point, candidates, columns = address(floats), address(integers), address(subspace)
+    distances, path = advance(point, d), advance(candidates, stride)
+    bounds = advance(distances, stride + 2 * LANES)  # for each node on the path; NaN once visited
+    boxes, children, rows = address(tree.boxes), address(tree.children), address(tree.rows)
+    n_seen = 0
+    for query in range(n_queries):
+        if query == _PROBES and n_seen > _PROBES * budget:
+            return False
+        length = copy_query(queries, query, columns, d, point)
+        reach, n_candidates, level, path[0] = INFINITY, 0, 0, 0
+        store(bounds, 0, _box_distances(boxes, point, d))
+        while level >= 0:
+            own = load(bounds, level * LANES)
+            if not set_lanes(own <= reach):
+                level -= 1
+                continue
+            lane = lowest_bit(set_lanes(own == smallest(lower_of(own, broadcast(INFINITY)))))
+            store(bounds, level * LANES, where(count_from(0) == lane, _NAN, own))
+            child = advance(children, 3 * (path[level] * LANES + lane))
+            start, stop, node = child[0], child[1], child[2]
+            if node:
+                level += 1
+                path[level] = node
+                box = advance(boxes, node * d * TILE)
+                store(bounds, level * LANES, _box_distances(box, point, d))
+                n_seen += 2 * TILE
+                continue
+            n_seen += stop - start + TILE
+            for row in range(start, stop, TILE):
+                tile = advance(address(tree.points), row)
+                low = high = zeros_for(tile)
+                for j in range(d):
+                    low = add_square(load(tile, j * stride) - point[j], low)
+                    high = add_square(load(tile, j * stride + LANES) - point[j], high)
+                low = where(count_from(row) < stop, low, _NAN)
+                high = where(count_from(row + LANES) < stop, high, _NAN)
+                if k == 1 and set_lanes(low <= reach) | set_lanes(high <= reach):
+                    nearest = smallest(lower_of(low, lower_of(high, broadcast(INFINITY))))
+                    reach = min(reach, reach_of(nearest, length, d))
+                near = set_lanes(low <= reach) | set_lanes(high <= reach) << LANES
+                if not near:
+                    continue
+                fresh = advance(distances, n_candidates)
+                store(fresh, 0, low)
+                store(fresh, LANES, high)
+                while near:
+                    candidates[n_candidates] = rows[row + lowest_bit(near)]
+                    distances[n_candidates] = fresh[lowest_bit(near)]
+                    n_candidates += 1
+                    near &= near - 1
+                if 1 < k <= n_candidates <= 4 * k + 4 * TILE:
+                    reach = reach_of(kth_smallest(distances, n_candidates, k), length, d)
+                    n_candidates = keep_within(reach, candidates, distances, n_candidates)
+        n_candidates = keep_within(reach, candidates, distances, n_candidates)
+        spare = address(doubles)
+        decide(train, queries, query, columns, d, candidates, n_candidates, spare, found, query)
+    floats[0], integers[0], doubles[0] = 0, 0, 0  # keeps them alive while their addresses are used
+    return True

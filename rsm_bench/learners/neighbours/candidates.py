@@ -1,0 +1,147 @@
+"""What makes a float32 neighbour search exact.
+
+Distances are first computed in float32, for speed. Every row that could be among the k nearest,
+given the worst rounding error, is then a *candidate*, and float64 decides between candidates.
+Equal distances go to the lower row number, so how candidates were found never changes the answer.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rsm_bench.kernels.compiling import inlined
+from rsm_bench.kernels.simd import (
+    LANES,
+    Lanes,
+    Pointer,
+    address,
+    advance,
+    broadcast,
+    count_from,
+    higher_of,
+    largest,
+    load,
+    lower_of,
+    multiply_add,
+    smallest,
+    where,
+)
+
+TILE = 2 * LANES
+INFINITY, _ZERO = np.float32(np.inf), np.float32(0)
+FARTHEST_ROUGH = 1e15  # float32 coordinates are cut off here
+_ROUNDING = float(np.finfo(np.float32).eps)
+
+
+class Points(NamedTuple):
+    exact: np.ndarray  # float64, one row per point
+    rough: np.ndarray  # float32, centred and scaled, one NaN-padded row per column
+
+
+class Found(NamedTuple):
+    """Each query's neighbours. Without `distances` (no rows) their order is arbitrary."""
+
+    neighbours: np.ndarray
+    distances: np.ndarray  # squared
+
+
+def room_for(n_queries: int, k: int, with_distances: bool) -> Found:
+    return Found(np.empty((n_queries, k), np.int32), np.empty((n_queries * with_distances, k)))
+
+
+@inlined
+def kth_smallest(values: Pointer, size: int, k: int) -> np.float32:
+    """By counting, for each value, those below it: quadratic, but with nothing to mispredict."""
+    if size < k:
+        return INFINITY
+    result = broadcast(INFINITY if k == 1 else _ZERO)
+    for block in range(0, size, LANES):
+        own, inside = load(values, block), count_from(block) < size
+        if k == 1:
+            result = where(inside, lower_of(own, result), result)
+            continue
+        n_below = broadcast(np.int32(0))
+        for i in range(size):
+            n_below = where(own > values[i], n_below + 1, n_below)
+        result = where(inside & (n_below < k), higher_of(own, result), result)
+    return smallest(result) if k == 1 else largest(result)
+
+
+@inlined
+def reach_of(kth: np.float32, length: float, d: int) -> np.float32:
+    """The largest float32 squared distance that a true neighbour can show.
+
+    `kth` is at least the k-th smallest seen, and `length` is the query's norm.
+    """
+    distance = (np.sqrt(np.float64(kth)) + 2 * _ROUNDING * length) * (1 + (d + 8) * _ROUNDING)
+    if distance + length > FARTHEST_ROUGH / 2:  # a coordinate that was cut off may be involved
+        return INFINITY
+    return np.float32(distance * distance + 1e-30)
+
+
+@inlined
+def copy_query(queries: Points, query: int, columns: Pointer, d: int, target: Pointer) -> float:
+    """Gather a query's float32 coordinates, and return their norm."""
+    source, stride = advance(address(queries.rough), query), queries.rough.shape[1]
+    total = 0.0
+    for j in range(d):
+        target[j] = source[columns[j] * stride]
+        total += np.float64(target[j]) ** 2
+    return np.sqrt(total)
+
+
+@inlined
+def decide(
+    train: Points,
+    queries: Points,
+    query: int,
+    columns: Pointer,
+    d: int,
+    candidates: Pointer,
+    n_candidates: int,
+    spare: Pointer,
+    found: Found,
+    slot: int,
+) -> None:
+    """Write the k nearest candidates into row `slot` of `found`."""
+    k, width = found.neighbours.shape[1], train.exact.shape[1]
+    rows = advance(address(found.neighbours), slot * k)
+    if n_candidates == k and not len(found.distances):
+        for i in range(k):
+            rows[i] = candidates[i]
+        return
+    distances = advance(address(found.distances), slot * k) if len(found.distances) else spare
+    point = advance(address(queries.exact), query * width)
+    for i in range(n_candidates):
+        row = candidates[i]
+        other = advance(address(train.exact), row * width)
+        first = second = third = 0.0  # three sums in turn, so that none waits for the last addition
+        for j in range(d):
+            first, second, third = (
+                second,
+                third,
+                first + (point[columns[j]] - other[columns[j]]) ** 2,
+            )
+        distance = first + second + third
+        place = min(i, k)
+        while place and (distance, row) < (distances[place - 1], rows[place - 1]):
+            if place < k:
+                distances[place], rows[place] = distances[place - 1], rows[place - 1]
+            place -= 1
+        if place < k:
+            distances[place], rows[place] = distance, row
+
+
+@inlined
+def add_square(gap: Lanes, total: Lanes) -> Lanes:
+    return multiply_add(gap, gap, total)
+
+
+@inlined
+def keep_within(reach: np.float32, candidates: Pointer, distances: Pointer, size: int) -> int:
+    n_kept = 0
+    for i in range(size):
+        distance = distances[i]
+        candidates[n_kept], distances[n_kept] = candidates[i], distance
+        n_kept += distance <= reach
+    return n_kept

@@ -1,0 +1,115 @@
+"""k-nearest-neighbour classifiers and regressors on the exact subspace search."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+
+from rsm_bench.kernels.compiling import kernel
+from rsm_bench.learners.base import (
+    Fitted,
+    Learner,
+    Members,
+    Queries,
+    Training,
+    is_count,
+    only_changes,
+)
+from rsm_bench.learners.neighbours.box_tree import BoxTree
+from rsm_bench.learners.neighbours.candidates import Found
+from rsm_bench.learners.neighbours.index import Index
+
+_KINDS = {"classification": (KNeighborsClassifier,), "regression": (KNeighborsRegressor,)}
+SEARCH_SETTINGS = {"n_neighbors", "algorithm", "leaf_size", "n_jobs", "metric", "p"}
+
+
+def is_euclidean(estimator: Any) -> bool:
+    return is_count(estimator.n_neighbors) and (
+        estimator.metric in ("euclidean", "l2")
+        or (estimator.metric == "minkowski" and estimator.p == 2)
+    )
+
+
+@kernel
+def _average(found: Found, classes: np.ndarray, targets: np.ndarray, outputs: np.ndarray) -> None:
+    """Average the neighbours, weighted by inverse distance if `found` has distances."""
+    k = found.neighbours.shape[1]
+    weights = np.ones(k)
+    for query in range(len(found.neighbours)):
+        total = 0.0
+        for i in range(k):
+            if len(found.distances):
+                distance = np.sqrt(found.distances[query, i])
+                weights[i] = 1 / distance if found.distances[query, 0] else distance == 0
+            total += weights[i]
+        for i in range(k):
+            row = found.neighbours[query, i]
+            outputs[classes[row], query] += weights[i] / total * targets[row]
+
+
+@dataclass(frozen=True)
+class FittedNeighbours(Fitted):
+    index: Index
+    members: Members
+    k: np.ndarray  # for each member
+    trees: list[BoxTree | None]
+    by_distance: bool
+    classes: np.ndarray
+    targets: np.ndarray
+    n_outputs: int
+
+    def apply(self, queries: Queries, start: int, stop: int) -> np.ndarray:
+        outputs = np.zeros((stop - start, self.n_outputs, queries.n_rows))
+        k, trees = self.k[start:stop].tolist(), self.trees[start:stop]
+        searches = self.index.nearest(queries, self.members, start, k, self.by_distance, trees)
+        for found, output in zip(searches, outputs, strict=True):
+            if not self.by_distance:
+                found = found._replace(distances=found.distances[:0])
+            _average(found, self.classes, self.targets, output)
+        return outputs
+
+
+class Neighbours(Learner):
+    engine = "knn"
+
+    @classmethod
+    def computes(cls, estimator: Any, training: Training) -> bool:
+        return (
+            only_changes(estimator, _KINDS.get(training.task, ()), {*SEARCH_SETTINGS, "weights"})
+            and is_euclidean(estimator)
+            and estimator.weights in ("uniform", "distance")
+        )
+
+    def __init__(self, estimator: Any, training: Training) -> None:
+        super().__init__(estimator, training)
+        self.index = Index(training.X)
+        y = training.y
+        # A regressor averages targets into one output; a classifier, ones into its classes.
+        if training.task == "regression":
+            self._classes, self._targets = np.zeros(len(y), np.int64), y.astype(np.float64)
+        else:
+            self._classes, self._targets = y.astype(np.int64), np.ones(len(y))
+
+    def fit(self, members: Members) -> FittedNeighbours:
+        k = self.estimator.n_neighbors
+        n_rows = len(self._classes) if members.counts is None else members.counts.sum(axis=1).min()
+        if k > n_rows:
+            raise ValueError(
+                f"n_neighbors={k} is more than a member's n_samples = {n_rows}. "
+                "Lower n_neighbors or give the members more rows."
+            )
+        return self.fit_each(members, np.full(len(members), k))
+
+    def fit_each(self, members: Members, k: np.ndarray) -> FittedNeighbours:
+        """Members that each have their own number of neighbours."""
+        return FittedNeighbours(
+            self.index,
+            members,
+            k,
+            [self.index.lasting_tree(members, *own) for own in enumerate(k.tolist())],
+            self.estimator.weights == "distance",
+            self._classes,
+            self._targets,
+            self.training.n_outputs,
+        )

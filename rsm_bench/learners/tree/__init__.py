@@ -1,0 +1,1 @@
+"""The tuned path for decision trees."""

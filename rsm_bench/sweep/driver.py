@@ -1,0 +1,172 @@
+"""Run a sweep: plan it, compute what is missing, and write and mirror the results."""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from rsm_bench.data import Problem, load_datasets
+from rsm_bench.errors import UserError
+from rsm_bench.inventory import write_files
+from rsm_bench.results import Results, predictions_index, scores_table, write_results
+from rsm_bench.sweep.config.schema import Config
+from rsm_bench.sweep.execution.executors import execute, n_workers
+from rsm_bench.sweep.planning.grid import Configuration, Expander
+from rsm_bench.sweep.planning.plan import DatasetPlan, make_plan
+from rsm_bench.sweep.planning.unused import refuse_unused
+from rsm_bench.sweep.storage.folder import (
+    claimed,
+    drop_outdated_pages,
+    make_manifest,
+    publish_latest,
+    remember_locations,
+    saved_config,
+)
+from rsm_bench.sweep.storage.store import Store
+from rsm_bench.sweep.tracking.background import BackgroundMirror
+from rsm_bench.terminal import duration, progress, say, show_table
+
+
+@dataclass(frozen=True)
+class Sweep:
+    config: Config
+    expander: Expander
+    plans: list[DatasetPlan]
+    problems: list[Problem]
+
+    @property
+    def store(self) -> Store:
+        return Store(Path(self.config.out), self.config.predictions)
+
+    def load_stored(self) -> None:
+        store = self.store
+        for plan in self.plans:
+            for unit in plan.units.values():
+                unit.outcome = store.load(unit)
+
+
+def prepare(config: Config, optional_data: bool = False) -> Sweep:
+    """Check the config, load its data and plan the work."""
+    expander = Expander(config)
+    datasets, problems = load_datasets(config, optional=optional_data)
+    plans = make_plan(config, expander, datasets)
+    for plan in plans:
+        say(f"{plan.dataset.describe()}\n  {plan.describe()}")
+    for problem in problems:
+        say(problem.message)
+    if not datasets:
+        raise UserError("No dataset could be loaded; the reasons are above.")
+    refuse_unused(config, expander, plans, problems)
+    return Sweep(config, expander, plans, problems)
+
+
+def dry_run(sweep: Sweep) -> None:
+    sweep.load_stored()
+    rows = []
+    for plan in sweep.plans:
+        missing = [unit.cost for unit in plan.units.values() if unit.outcome is None]
+        n_skipped = sum(own.procedure is None for own in plan.configurations)
+        rows.append(
+            [
+                plan.dataset.name,
+                len(plan.units),
+                len(plan.units) - len(missing),
+                n_skipped,
+                sum(missing),
+            ]
+        )
+    table = pd.DataFrame(
+        rows, columns=["dataset", "units", "stored", "skipped configurations", "core time"]
+    )
+    show_table(table.assign(**{"core time": table["core time"].map(duration)}))
+    workers, total, stored = n_workers(sweep.config), table["units"].sum(), table["stored"].sum()
+    say(
+        f"{total:,} work units: {stored:,} stored, {total - stored:,} to compute, "
+        f"roughly {duration(table['core time'].sum() / workers)} on {workers} worker(s)."
+    )
+
+
+def run(sweep: Sweep, command: str, analyse: Callable[[Results, Path], None]) -> Results:
+    """`analyse` may add a report to the study's folder before it is published and mirrored."""
+    config, plans, out = sweep.config, sweep.plans, Path(sweep.config.out)
+    with claimed(config, say), closing(BackgroundMirror(config.tracking, out)) as mirror:
+        saved = saved_config(config, sweep.expander, plans)
+        manifest = make_manifest(config, saved, command, sweep.expander, plans, sweep.problems)
+        remember_locations(out, sweep.expander, plans)
+        scores = _compute(sweep, manifest, mirror)
+        has_failures = scores["status"].isin(["failed", "timeout"]).any()
+        manifest["complete"] = not has_failures and all(own.optional for own in sweep.problems)
+        results, folder = Results(scores, manifest, saved), out / "studies" / manifest["id"]
+        drop_outdated_pages(folder)
+        write_results(results, folder)
+        if config.predictions:
+            write_files(folder, predictions_index(_predictions_index(sweep)))
+        publish_latest(folder, out)  # now, so that the scores are there even if the report is cut
+        analyse(results, folder)
+        publish_latest(folder, out)
+        mirror.call("log_files", manifest, folder)
+        if error := mirror.finish():
+            say(
+                f"MLflow is not up to date ({error}). Catch up with: rsm-bench sync {out}", "yellow"
+            )
+    return results
+
+
+def _compute(sweep: Sweep, manifest: dict[str, Any], mirror: BackgroundMirror) -> pd.DataFrame:
+    sweep.load_stored()
+    store = sweep.store
+    units = [unit for plan in sweep.plans for unit in plan.units.values()]
+    missing = [unit for unit in units if unit.outcome is None]
+    n_stored = len(units) - len(missing)
+    say(f"{len(units):,} work units: {n_stored:,} stored, {len(missing):,} to compute.")
+    # Scores are tabled and mirrored learner by learner, while the rest is still computed.
+    parts: dict[Any, tuple[DatasetPlan, list[Configuration]]] = {}
+    for plan in sweep.plans:
+        for own in plan.configurations:
+            part = plan.dataset, own.procedure and own.procedure.learner_identity
+            parts.setdefault(part, (plan, []))[1].append(own)
+    n_left = Counter((unit.dataset, unit.procedure.learner_identity) for unit in missing)
+    scores = {}
+
+    def finish(part: Any) -> None:
+        plan, configurations = parts[part]
+        scores[part] = plan.scores(configurations, store.predictions)
+        mirror.call("log_scores", manifest, scores[part])
+
+    for part in parts.keys() - n_left.keys():
+        finish(part)
+    with (
+        progress(len(missing), sum(unit.cost for unit in missing)) as advance,
+        closing(execute(missing, sweep.config, say)) as landings,
+    ):
+        for landing in landings:
+            advance(landing and landing[0].cost)
+            if landing:
+                unit, outcome = landing
+                if outcome.status == "ok":
+                    store.save(unit, outcome)
+                elif outcome.status != "skipped":
+                    say(f"{outcome.status}: {unit}: {outcome.reason}", "red")
+                unit.outcome = outcome
+                part = unit.dataset, unit.procedure.learner_identity
+                n_left[part] -= 1
+                if not n_left[part]:
+                    finish(part)
+    return scores_table(pd.concat([scores[part] for part in parts], ignore_index=True))
+
+
+def _predictions_index(sweep: Sweep) -> pd.DataFrame:
+    store = sweep.store
+    return pd.DataFrame(
+        {"dataset": plan.dataset.name, **own.labels, "voting": rule, "L": size}
+        | {"repeat": split.repeat, "fold": split.fold, "file": store.predictions_file(unit)}
+        for plan in sweep.plans
+        for own in plan.configurations
+        for index, split in enumerate(plan.splits)
+        if (unit := plan.unit_of(own, index)) and unit.outcome and unit.outcome.status == "ok"
+        for size, rule in own.cells
+    )

@@ -1,0 +1,1 @@
+"""Run work units in supervised processes, here or on a cluster."""

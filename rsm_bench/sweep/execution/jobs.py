@@ -1,0 +1,76 @@
+"""Group units into jobs: those of one fold run together, to share its preparation."""
+
+import sys
+from dataclasses import dataclass
+
+import cloudpickle
+
+from rsm_bench.data import Split
+from rsm_bench.ensemble.held_out import Cell
+from rsm_bench.learners.traits import has_probabilities
+from rsm_bench.sweep.planning.plan import Unit
+from rsm_bench.sweep.scoring.fold import Procedure
+from rsm_bench.sweep.scoring.metrics import Scoring
+
+
+@dataclass(frozen=True)
+class Order:
+    """What a worker is told: the units of one fold, without the table, which it gets once."""
+
+    split: Split
+    seed: int
+    scoring: Scoring
+    steps: list[tuple[Procedure, list[Cell]]]
+    keep_predictions: bool
+
+    @property
+    def own_modules(self) -> set[str]:
+        of_models = {name for procedure, _ in self.steps for name in procedure.own_modules}
+        return of_models | set(self.scoring.own_modules)
+
+    def packed(self) -> bytes:
+        for name in self.own_modules:
+            if name in sys.modules:  # the user's own code travels with the order
+                cloudpickle.register_pickle_by_value(sys.modules[name])
+        return cloudpickle.dumps(self)
+
+
+def order_for(job: list[Unit], seed: int, keep_predictions: bool) -> Order:
+    steps = [(unit.procedure, _with_both_votes(unit)) for unit in job]
+    scoring = job[0].scoring
+    return Order(job[0].split, seed, scoring, steps, keep_predictions or scoring.pooled)
+
+
+def _with_both_votes(unit: Unit) -> list[Cell]:
+    """Soft and hard votes come from one pass, so asking for the other later refits nothing."""
+    recipe = unit.procedure.recipe
+    if not recipe or unit.procedure.searches or unit.dataset.task != "classification":
+        return unit.cells
+    rules = ["soft", "hard"] if has_probabilities(unit.procedure.estimator) else ["hard"]
+    return sorted({*unit.cells, *((size, rule) for size, _ in unit.cells for rule in rules)})
+
+
+def make_jobs(units: list[Unit], n_workers: int, most_seconds: float) -> list[list[Unit]]:
+    """Longest first, and short enough that every worker has some and all finish together."""
+    limit = min(most_seconds, sum(unit.cost for unit in units) / (6 * n_workers))
+    groups: dict[tuple[int, str], list[Unit]] = {}
+    for unit in units:
+        learner = "" if unit.procedure.preprocess else unit.procedure.learner_identity
+        groups.setdefault((id(unit.split), learner), []).append(unit)
+    jobs: list[list[Unit]] = []
+    for group in groups.values():
+        if group[0].procedure.preprocess:  # it is fitted once for each fold
+            jobs.append(sorted(group, key=lambda unit: unit.procedure.learner_identity))
+            continue
+        cost = limit
+        for unit in sorted(group, key=lambda unit: -unit.cost):
+            if cost + unit.cost > limit:
+                jobs.append([])
+                cost = 0.0
+            jobs[-1].append(unit)
+            cost += unit.cost
+    jobs.sort(key=lambda job: -sum(unit.cost for unit in job))
+    # Once the longest have started, the trivial ones go next. They are most of what MLflow has to
+    # log, which can then overlap the computing instead of following it.
+    first, rest = jobs[:n_workers], jobs[n_workers:]
+    return first + sorted(rest, key=lambda job: sum(unit.cost for unit in job) > limit / 12)

@@ -1,0 +1,98 @@
+"""A process that computes units, supervised so that a crash or a hang costs only its own unit."""
+
+import pickle
+import signal
+import time
+import warnings
+from dataclasses import replace
+from multiprocessing.connection import Connection
+
+from threadpoolctl import threadpool_limits
+
+from rsm_bench.sweep.execution.compilation import ensure_compiled
+from rsm_bench.sweep.execution.jobs import Order
+from rsm_bench.sweep.execution.processes import kill_tree, start_process
+from rsm_bench.sweep.scoring.fold import Fold, Outcome
+from rsm_bench.sweep.scoring.table import Table
+
+
+def _serve(connection: Connection) -> None:
+    # One thread each: the cores are shared out by process, and no sum depends on their number.
+    threadpool_limits(1)
+    warnings.simplefilter("ignore")
+    while True:
+        message = connection.recv()
+        if isinstance(message, Table):
+            table = message
+            continue
+        order: Order = pickle.loads(message)
+        if order.own_modules:
+            threadpool_limits(1)  # the user's code may have loaded another thread pool
+        ensure_compiled((table.task, procedure) for procedure, _ in order.steps)
+        connection.send(None)  # the clock of `timeout` starts here
+        fold = Fold(table, order.split, order.seed, order.scoring)
+        for procedure, cells in order.steps:
+            try:
+                outcome = fold.compute(procedure, cells, order.keep_predictions)
+            except Exception as error:
+                outcome = Outcome("failed", f"{type(error).__name__}: {error}".strip()[:500])
+            connection.send(outcome)
+
+
+class Worker:
+    """The parent's side of a worker process, which it replaces whenever that dies."""
+
+    def __init__(self, timeout: float | None, may_fork: bool = True) -> None:
+        self._timeout, self._may_fork = timeout, may_fork
+        self._start()
+
+    def _start(self) -> None:
+        self._process, self.connection = start_process(_serve, may_fork=self._may_fork)
+        self._digest = ""
+
+    def begin(self, table: Table, order: Order) -> None:
+        self._table, self._order, self.n_left = table, order, len(order.steps)
+        self._deadline = float("inf")
+        if not self._process.is_alive():
+            self._start()
+        try:
+            if table.digest != self._digest:
+                self.connection.send(table)
+                self._digest = table.digest
+            self.connection.send(order.packed())
+        except ConnectionError:
+            pass  # `poll` finds the process dead
+
+    def poll(self, wait: float = 0) -> Outcome | None:
+        """The next unit's outcome, if there is one yet."""
+        try:
+            if self.connection.poll(wait):
+                outcome = self.connection.recv()
+                self._deadline = time.monotonic() + (self._timeout or float("inf"))
+                self.n_left -= outcome is not None
+                return outcome
+            if not self._process.is_alive():
+                raise EOFError
+            if time.monotonic() < self._deadline:
+                return None
+            outcome = Outcome("timeout", f"Not finished after timeout={self._timeout:g} seconds")
+        except (EOFError, OSError):
+            self._process.join(1)
+            outcome = Outcome("failed", f"The worker died ({_cause(self._process.exitcode)})")
+        self.close()
+        self._start()
+        self.n_left -= 1
+        if self.n_left:
+            self.begin(self._table, replace(self._order, steps=self._order.steps[-self.n_left :]))
+        return outcome
+
+    def close(self) -> None:
+        kill_tree(self._process)
+        self.connection.close()
+
+
+def _cause(exit_code: int | None) -> str:
+    if exit_code is None or exit_code >= 0:
+        return f"exit code {exit_code}"
+    hint = "; out of memory? Lower n_jobs" if exit_code == -9 else ""
+    return f"{signal.strsignal(-exit_code)}{hint}"

@@ -1,0 +1,208 @@
+"""The plan of a sweep: its work units, and the rows of the scores table that each one fills."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rsm_bench.data import Dataset, Split, make_splits
+from rsm_bench.data.splits import describe_splits
+from rsm_bench.ensemble.held_out import Cell
+from rsm_bench.errors import UserError
+from rsm_bench.metrics import Predicted
+from rsm_bench.results import scores_table
+from rsm_bench.sweep.config.schema import Config
+from rsm_bench.sweep.planning.cost import estimated_seconds
+from rsm_bench.sweep.planning.grid import Configuration, Expander
+from rsm_bench.sweep.scoring.fold import Outcome, Procedure
+from rsm_bench.sweep.scoring.metrics import Scoring, guess_scores, truth_of
+from rsm_bench.sweep.storage.fingerprint import code_version, digest
+
+MOST_ROWS = 20_000_000
+
+
+@dataclass(eq=False, slots=True)
+class Unit:
+    """One procedure on one fold. Configurations that differ only in name share it."""
+
+    key: str
+    dataset: Dataset
+    split: Split
+    scoring: Scoring
+    procedure: Procedure
+    cells: list[Cell]
+    labels: dict[str, str]
+    cost: float
+    outcome: Outcome | None = None
+
+    def __str__(self) -> str:
+        settings = " ".join(f"{key}={value}" for key, value in self.labels.items())
+        return f"{self.dataset.name} {settings} repeat={self.split.repeat} fold={self.split.fold}"
+
+
+PredictionsOf = Callable[[Unit], dict[Cell, Predicted]]
+
+
+def _in_memory(unit: Unit) -> dict[Cell, Predicted]:
+    return unit.outcome.predictions if unit.outcome else {}
+
+
+@dataclass
+class DatasetPlan:
+    dataset: Dataset
+    splits: list[Split]
+    splitting: str  # in words
+    scoring: Scoring
+    configurations: list[Configuration]
+    units: dict[tuple[str, int], Unit] = field(default_factory=dict)  # by procedure and split
+
+    def add_units(self, seed: int) -> None:
+        dataset = self.dataset
+        shared: dict[str, tuple[Any, set[Cell]]] = {}
+        for own in self.configurations:
+            if own.procedure:
+                shared.setdefault(own.procedure.identity, (own, set()))[1].update(own.cells)
+        for identity, (own, cells) in shared.items():
+            # A member can name a class, as `class_weight` does; others, a column too.
+            data: Any = dataset.named_digest
+            if own.procedure.recipe and not own.procedure.preprocess:
+                data = [dataset.digest, dataset.drawing_digest, dataset.classes]
+            content = digest(code_version(), data, self.scoring.identity, seed)
+            size = max(cells)[0]
+            cost = estimated_seconds(own.procedure, dataset, self.splits[0], size)
+            for index, split in enumerate(self.splits):
+                key = digest(content + identity + split.digest)
+                self.units[identity, index] = Unit(
+                    key,
+                    dataset,
+                    split,
+                    self.scoring,
+                    own.procedure,
+                    sorted(cells),
+                    own.labels,
+                    cost,
+                )
+
+    def unit_of(self, configuration: Configuration, split: int) -> Unit | None:
+        procedure = configuration.procedure
+        return self.units[procedure.identity, split] if procedure else None
+
+    def scores(
+        self,
+        configurations: list[Configuration] | None = None,
+        predictions_of: PredictionsOf = _in_memory,
+    ) -> pd.DataFrame:
+        """A row for each cell that is skipped or whose unit has an outcome."""
+        rows, about = [], {"dataset": self.dataset.name, "task": self.dataset.task}
+        for own in configurations or self.configurations:
+            pooled = self._pooled_measures(own, predictions_of) if self.scoring.pooled else {}
+            for index, split in enumerate(self.splits):
+                unit = self.unit_of(own, index)
+                outcome = unit.outcome if unit else Outcome("skipped", own.reason)
+                if outcome is None:
+                    continue
+                common = about | own.labels | {"repeat": split.repeat, "fold": split.fold}
+                common |= {"status": outcome.status, "reason": outcome.reason}
+                for size, rule in own.cells:
+                    measures = outcome.measures.get((size, rule), {})
+                    measures = measures | pooled.get((split.repeat, (size, rule)), {})
+                    rows.append({**common, "L": size, "voting": rule, **measures})
+        names = [metric.name for metric in self.scoring.metrics]
+        table = pd.DataFrame(rows)
+        return scores_table(table.reindex(columns=list(dict.fromkeys([*names, *table.columns]))))
+
+    def repeat_of(self, unit: Unit) -> list[Unit]:
+        """The same procedure's units on every fold of this unit's repeat."""
+        return [
+            self.units[unit.procedure.identity, index]
+            for index, split in enumerate(self.splits)
+            if split.repeat == unit.split.repeat
+        ]
+
+    def _pooled_measures(
+        self, configuration: Configuration, predictions_of: PredictionsOf
+    ) -> dict[tuple[int, Cell], dict[str, Any]]:
+        """For each finished repeat and each L and rule, the metrics that pool."""
+        firsts = {split.repeat: index for index, split in reversed(list(enumerate(self.splits)))}
+        pooled: dict[tuple[int, Cell], dict[str, Any]] = {}
+        for repeat, index in firsts.items():
+            first = self.unit_of(configuration, index)
+            units = self.repeat_of(first) if first else []
+            if not units or not all(unit.outcome and unit.outcome.status == "ok" for unit in units):
+                continue
+            rows = np.concatenate([unit.split.test for unit in units])
+            truth = truth_of(self.dataset, self.scoring.positive).take(rows)
+            by_fold = [predictions_of(unit) for unit in units]
+            for cell in configuration.cells:
+                predicted = Predicted.joined([predictions[cell] for predictions in by_fold])
+                try:
+                    pooled[repeat, cell] = self.scoring.of_repeat(truth, predicted)
+                except ValueError as error:
+                    pooled[repeat, cell] = {"status": "failed", "reason": str(error)[:500]}
+        return pooled
+
+    def describe(self) -> str:
+        """One line on how the dataset is split and scored."""
+        headline = self.scoring.headline
+        parts = [f"split: {self.splitting}", f"metric: {headline.title}"]
+        if (guess := self.guesses.get(headline.name)) is not None:
+            parts[-1] += f", by which always guessing the largest class scores {guess:.3f}"
+        if self.dataset.task == "classification" and any(
+            m.needs_positive for m in self.scoring.metrics
+        ):
+            parts.append(f"positive class: {self.dataset.classes[self.scoring.positive]}")
+        if self.scoring.pooled:
+            parts.append("a test fold lacks a class, so metrics that need them all pool the folds")
+        return "; ".join(parts)
+
+    @cached_property
+    def guesses(self) -> dict[str, float]:
+        return guess_scores(self.dataset, self.scoring)
+
+    def description(self) -> dict[str, Any]:
+        dataset, splits = self.dataset, self.splits
+        return {
+            "digest": dataset.digest,
+            "folds_digest": digest([split.digest for split in splits]),
+            "drawing_digest": dataset.drawing_digest,
+            "task": dataset.task,
+            "family": dataset.family,
+            "source": dataset.source,
+            "rows": len(dataset.y),
+            "train_rows": sum(len(split.train) for split in splits) / len(splits),
+            "test_rows": sum(len(split.test) for split in splits) / len(splits),
+            "attributes": dataset.X.shape[1],
+            "classes": len(dataset.classes),
+            "redundancy": None if pd.isna(dataset.redundancy) else dataset.redundancy,
+            "notes": list(dataset.notes),
+            "class_counts": dataset.class_counts,
+            "positive": dataset.classes[self.scoring.positive] if dataset.classes else None,
+            "split": self.splitting,
+            "metric": self.scoring.headline.name,
+            "scoring": self.scoring.identity,
+            "pooled": self.scoring.pooled,
+            "guess": self.guesses,
+        }
+
+
+def make_plan(config: Config, expander: Expander, datasets: list[Dataset]) -> list[DatasetPlan]:
+    plans, n_rows = [], 0
+    for dataset in datasets:
+        splits = make_splits(dataset, config)
+        scoring = expander.metrics.scoring(dataset, splits)
+        fewest_rows = min(len(split.train) for split in splits)
+        configurations = expander.configurations(dataset, fewest_rows, scoring.headline)
+        splitting = describe_splits(dataset, config, splits)
+        plans.append(DatasetPlan(dataset, splits, splitting, scoring, configurations))
+        n_rows += len(splits) * sum(len(own.cells) for own in configurations)
+        if n_rows > MOST_ROWS:
+            raise UserError(
+                f"The sweep would have more than {MOST_ROWS:,} rows of scores. "
+                "Use fewer datasets, folds or values, or split it into several runs."
+            )
+    for plan in plans:
+        plan.add_units(config.seed)
+    return plans

@@ -1,0 +1,1 @@
+"""Compute and score one work unit."""

@@ -1,0 +1,1 @@
+"""Keep finished work, under names that say what decided it."""

@@ -1,0 +1,76 @@
+"""Finished units on disk: one small, checksummed JSON file each, written atomically."""
+
+import hashlib
+import io
+import json
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from rsm_bench.ensemble.held_out import Cell
+from rsm_bench.files import write_atomically
+from rsm_bench.metrics import Predicted
+from rsm_bench.results import FORMAT, prediction_arrays, stored_prediction
+from rsm_bench.sweep.planning.plan import Unit
+from rsm_bench.sweep.scoring.fold import Measures, Outcome
+from rsm_bench.sweep.storage.fingerprint import digest
+
+
+class Store:
+    def __init__(self, folder: Path, with_predictions: bool) -> None:
+        self.folder, self._with_predictions = folder, with_predictions
+
+    def _path(self, unit: Unit) -> Path:
+        return self.folder.joinpath("units", unit.key[:2], f"{unit.key}.json")
+
+    def predictions_file(self, unit: Unit) -> str:
+        return f"predictions/{digest(unit.key, unit.cells)}.npz"
+
+    def _keeps_predictions(self, unit: Unit) -> bool:
+        return self._with_predictions or unit.scoring.pooled
+
+    def predictions(self, unit: Unit) -> dict[Cell, Predicted]:
+        with np.load(self.folder / self.predictions_file(unit)) as stored:
+            return {cell: stored_prediction(stored, *cell) for cell in unit.cells}
+
+    def _read(self, unit: Unit) -> dict[Cell, Measures]:
+        """Whatever is stored for the unit; nothing, if its file is absent or damaged."""
+        try:
+            checksum, _, body = self._path(unit).read_bytes().partition(b"\n")
+        except FileNotFoundError:
+            return {}
+        if hashlib.sha256(body).hexdigest().encode() != checksum:
+            return {}
+        return {(size, rule): measures for size, rule, measures in json.loads(body)["cells"]}
+
+    def load(self, unit: Unit) -> Outcome | None:
+        measures = self._read(unit)
+        if not all(cell in measures for cell in unit.cells):
+            return None
+        if self._keeps_predictions(unit) and not _is_whole(
+            self.folder / self.predictions_file(unit)
+        ):
+            return None
+        return Outcome(measures=measures)
+
+    def save(self, unit: Unit, outcome: Outcome) -> None:
+        if self._keeps_predictions(unit):
+            dataset, rows, buffer = unit.dataset, unit.split.test, io.BytesIO()
+            arrays = {"rows": rows, "y": dataset.y[rows], "classes": np.array(dataset.classes, str)}
+            for cell in unit.cells:
+                arrays |= prediction_arrays(outcome.predictions[cell], *cell)
+            np.savez_compressed(buffer, allow_pickle=False, **arrays)
+            write_atomically(self.folder / self.predictions_file(unit), buffer.getvalue())
+            outcome.predictions = {}
+        outcome.measures |= self._read(unit)  # what another grid stored stays as it is
+        cells = [[*cell, measures] for cell, measures in outcome.measures.items()]
+        body = json.dumps({"format": FORMAT, "cells": cells})
+        write_atomically(self._path(unit), f"{hashlib.sha256(body.encode()).hexdigest()}\n{body}")
+
+
+def _is_whole(path: Path) -> bool:
+    with suppress(Exception), zipfile.ZipFile(path) as archive:  # damage raises many kinds
+        return archive.testzip() is None
+    return False
