@@ -148,12 +148,15 @@ def _fixes_label(codes: np.ndarray, dataset: Dataset, evidence: float) -> bool:
 
 
 def _is_a_measurement(codes: np.ndarray, dataset: Dataset) -> bool:
-    """Whether the label follows the numbers smoothly, and they do not look dealt out to subjects.
+    """Whether the label may follow the numbers, and they do not look dealt out to subjects.
 
     Subjects may be numbered class by class. Their rows then lie together, or are equally many.
     """
     sizes, means, _ = _label_means(codes, dataset)
     steps = (np.diff(means, axis=0) ** 2).sum(axis=1).mean()
     is_smooth = steps < means.var(axis=0).sum()  # half of what a random order would give
+    # A class that a few values hold cannot show whether it follows them smoothly.
+    n_rarer = len(means) - np.bincount(means.argmax(axis=1)).max()
+    is_unclear = dataset.task != "regression" and n_rarer < _FEWEST_VALUES / 2
     n_runs = 1 + np.count_nonzero(np.diff(codes[codes >= 0]))
-    return bool(is_smooth and n_runs > len(sizes) and np.ptp(sizes) > 0)
+    return bool((is_smooth or is_unclear) and n_runs > len(sizes) and np.ptp(sizes) > 0)

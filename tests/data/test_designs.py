@@ -157,3 +157,11 @@ def test_rows_that_coincide_are_only_counted():
     dataset, splits = split("vote")
     assert "93 rows equal to another" in dataset.describe()
     assert splits[0].groups is None
+
+
+def test_a_measurement_that_a_rare_class_has_few_values_of_is_a_feature():
+    counts = np.random.default_rng(1).integers(40, size=240)
+    table = study(240, count=counts, label=np.where(np.isin(counts, [9, 30]), "ill", "well"))
+    assert "count" in split(table)[0].X
+    with pytest.raises(UserError, match="groups=count"):
+        split(table.sort_values("count"))

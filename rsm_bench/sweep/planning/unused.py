@@ -73,6 +73,7 @@ def _of_the_run(config: Config) -> Unused:
 def _of_the_data(config: Config, datasets: list[Dataset]) -> Unused:
     files = [dataset.path for dataset in datasets if dataset.path]
     read = set().union(*(_FOR_ANY_FILE | settings_read_by(path) for path in files))
+    read |= _read_in_sheets(datasets)
     for key in Reading.model_fields.keys() - read:
         if files:
             yield key, "no file of this run has a format that takes it"
@@ -84,6 +85,11 @@ def _of_the_data(config: Config, datasets: list[Dataset]) -> Unused:
         by_entry.setdefault(dataset.position, []).append(dataset)
     for position, loaded in by_entry.items():
         yield from _of_an_entry(config, config.data[position].given(), loaded)
+
+
+def _read_in_sheets(datasets: list[Dataset]) -> set[str]:
+    has_sheet = any("labels" in dataset.companions for dataset in datasets)
+    return {"encoding", "decimal"} if has_sheet else set()
 
 
 def _of_the_splits(config: Config, datasets: list[Dataset], owner: str) -> Unused:
@@ -116,6 +122,7 @@ def _of_an_entry(config: Config, entry: dict[str, Any], datasets: list[Dataset])
     unused = dict(_of_the_splits(config, datasets, "entry"))
     causes = {f"cv.{key}": unused.get(f"entry.{key}") for key in entry.get("cv", {})}
     read = (_FOR_ANY_FILE if files else _FOR_ANY_TABLE).union(*map(settings_read_by, files))
+    read |= _read_in_sheets(datasets)
     causes |= dict.fromkeys(
         entry.keys() & Reading.model_fields.keys() - read, "its format has none"
     )
