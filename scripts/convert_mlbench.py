@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import rdata
 
-from rsm_bench.data.bundled import FOLDER
+from rsm_bench.data.sources.bundled import FOLDER
 
 
 class Source(NamedTuple):

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from rsm_bench.data.bundled import read_bundled
 from rsm_bench.data.companions import find_companions, portable_name, with_test_rows
 from rsm_bench.data.dataset import Dataset
 from rsm_bench.data.feature_groups import with_feature_groups
@@ -15,11 +14,12 @@ from rsm_bench.data.files.reading import read_file
 from rsm_bench.data.leaks import refuse_subject_columns, with_copies_grouped
 from rsm_bench.data.locate import Located, file_checksum, locate
 from rsm_bench.data.names import family_of
-from rsm_bench.data.openml_source import OpenML
 from rsm_bench.data.roles import ROLES, role_columns
 from rsm_bench.data.settings import DataSettings, Entry, Reading, SyntheticEntry, parse_entries
+from rsm_bench.data.sources.bundled import read_bundled
+from rsm_bench.data.sources.openml.source import OpenML
+from rsm_bench.data.sources.synthetic import generate, recipe
 from rsm_bench.data.splits import READY_MADE, TooFewRows, iterate_splits, scheme_of
-from rsm_bench.data.synthetic import generate, recipe
 from rsm_bench.data.table import Table
 from rsm_bench.data.tidy import tidy
 from rsm_bench.data.variants import variants

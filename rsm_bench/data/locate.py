@@ -11,7 +11,7 @@ from rsm_bench.data.files.formats import FORMAT_NAMES, dataset_name, holds_a_tab
 from rsm_bench.data.files.parquet import parts_of
 from rsm_bench.data.names import BUNDLED, named_set, set_names
 from rsm_bench.data.settings import Entry, SourceEntry, SyntheticEntry, parse_entries
-from rsm_bench.data.synthetic import default_name
+from rsm_bench.data.sources.synthetic import default_name
 from rsm_bench.errors import UserError, unknown
 
 # Among files of one name these win, since the others are often what they were made from.

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from openml_server import openml_server
 
-from rsm_bench.data import DataSettings, load_datasets, make_splits, openml_source, portable_entries
+from rsm_bench.data import DataSettings, load_datasets, make_splits, portable_entries
+from rsm_bench.data.sources.openml import source as openml_source
 from rsm_bench.errors import UserError
 
 SPARSE = """@relation sparse

@@ -23,8 +23,8 @@ from openml.exceptions import (
 
 from rsm_bench.data.files.arff import parse_arff
 from rsm_bench.data.limits import check_file_size
-from rsm_bench.data.openml_cache import Record, write_record
 from rsm_bench.data.settings import without_credentials
+from rsm_bench.data.sources.openml.cache import Record, write_record
 from rsm_bench.errors import UserError
 
 DEADLINE_IN_TIMEOUTS = 30  # ends a download that trickles and so is never silent

@@ -12,8 +12,8 @@ from typing import Any, Self
 import numpy as np
 
 from rsm_bench.data.dataset import OfficialSplit
-from rsm_bench.data.openml_cache import Record, read_record, record_path
 from rsm_bench.data.settings import Column, OpenMLSettings
+from rsm_bench.data.sources.openml.cache import Record, read_record, record_path
 from rsm_bench.data.table import Table
 from rsm_bench.errors import UserError
 
@@ -130,7 +130,7 @@ class OpenML:
     def _start_client(self) -> subprocess.Popen[str]:
         scratch = self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="rsm-bench-"))
         client = subprocess.Popen(
-            [sys.executable, "-P", "-m", "rsm_bench.data.openml_client"],
+            [sys.executable, "-P", "-m", "rsm_bench.data.sources.openml.client"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,  # the client logs URLs with the API key in them

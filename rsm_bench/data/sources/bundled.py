@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 
 from rsm_bench.data.table import Table
 
-FOLDER = Path(__file__).parent / "uci"
+FOLDER = Path(__file__).parents[1] / "uci"
 SKLEARN_LOADERS = {"digits": "load_digits", "wdbc": "load_breast_cancer", "wine": "load_wine"}
 TRAIN_ROWS = {"dna": 2000, "letter": 16000, "satimage": 4435, "shuttle": 43500, "vowel": 528}
 ROWS_PER_SPEAKER = 66  # in vowel, each of 15 speakers says 11 vowels 6 times

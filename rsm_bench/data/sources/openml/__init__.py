@@ -1,0 +1,1 @@
+"""Datasets, tasks and suites from OpenML, through a checksummed cache."""
