@@ -23,18 +23,18 @@ def analyse(results: Results) -> Reproduction:
         columns=NAMES
     )
     sections: dict[str, list[Check]] = {"LOF": [], "Feature bagging": [], "Isolation forest": []}
-    for dataset, own in ours.groupby("dataset"):
-        row, lof = theirs.loc[dataset], own["LOF"].mean()
+    for dataset, repeats in ours.groupby("dataset"):
+        row, lof = theirs.loc[dataset], repeats["LOF"].mean()
         verdict = REPRODUCED if abs(lof - row["LOF"]) <= LOF_TOLERANCE else NOT_REPRODUCED
         sections["LOF"].append(
             Check(dataset, "LOF", f"{row['LOF']:.4f}", f"{lof:.4f}", f"{LOF_TOLERANCE}", verdict)
         )
         # With the splits shared, only the subspaces vary: the spread around LOF measures that.
-        bagged = own["FB"] - own["LOF"] + lof
+        bagged = repeats["FB"] - repeats["LOF"] + lof
         sections["Feature bagging"].append(
             check_figure(dataset, "FB", row["FB"], bagged.dropna(), 10, decimals=4)
         )
-        isolated = own["IForest"].dropna()
+        isolated = repeats["IForest"].dropna()
         sections["Isolation forest"].append(
             check_figure(dataset, "IForest", row["IForest"], isolated, 10, decimals=4)
         )

@@ -22,8 +22,8 @@ def claims(results: Results, dataset: str) -> list[Check]:
     sizes = sorted(set(results.scores.query("method == 'rsm'")["L"]))
 
     def points(method: str, measure: str = "accuracy", **labels: Any) -> Any:
-        own = results.scores.query("method == @method")
-        labels = {"L": own["L"].max(), "ratio": "half" if method == "rsm" else "1"} | labels
+        rows = results.scores.query("method == @method")
+        labels = {"L": rows["L"].max(), "ratio": "half" if method == "rsm" else "1"} | labels
         return 100 * replicates(results, measure, dataset=dataset, method=method, **labels)
 
     def beats(claim: str, first: Any, second: Any) -> Check:

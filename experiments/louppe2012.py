@@ -35,7 +35,7 @@ def tuned_on_validation(scores: pd.DataFrame) -> pd.Series:
 def analyse(results: Results) -> Reproduction:
     theirs, scores = published("louppe2012"), results.scores.query("status == 'ok'")
     ours = pd.DataFrame(
-        {name: tuned_on_validation(scores.query(own)) for name, own in METHODS.items()}
+        {name: tuned_on_validation(scores.query(condition)) for name, condition in METHODS.items()}
     )
     figures = []
     for dataset, splits in ours.groupby("dataset", sort=False):

@@ -37,12 +37,12 @@ def rounded(results: Results) -> Results:
     command = re.sub(
         r" '?(out|report|n_jobs|tracking\.\w+|openml\.\w+)=\S+", "", results.manifest["command"]
     )
-    manifest = {
+    manifest = results.manifest | {
         "command": re.sub(r"data_dir=[^\s']+", "data_dir=FOLDER", command),
         "decimals": decimals,
     }
     scores = results.scores.round(dict.fromkeys(measures_of(results.scores), decimals))
-    return replace(results, scores=scores, manifest=results.manifest | manifest)
+    return replace(results, scores=scores, manifest=manifest)
 
 
 def publish(source: Path, target: Path) -> None:

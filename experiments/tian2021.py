@@ -28,8 +28,8 @@ MADELON_MISS = (
 def analyse(results: Results) -> Reproduction:
     theirs, scores = published("tian2021"), results.scores.query("status == 'ok'")
     settings = {
-        name: f"{'model1' if name.startswith('model1') else 'madelon'} n={own['train_rows']:.0f}"
-        for name, own in results.manifest["datasets"].items()
+        name: f"{'model1' if name.startswith('model1') else 'madelon'} n={facts['train_rows']:.0f}"
+        for name, facts in results.manifest["datasets"].items()
     }
     errors = scores.assign(
         data=scores["dataset"].map(settings),
@@ -37,14 +37,14 @@ def analyse(results: Results) -> Reproduction:
         error=100 * (1 - scores["accuracy"]),
     ).pivot(index=["data", "repeat"], columns="name", values="error")
     figures, claims = [], []
-    for data, own in errors.groupby("data"):
-        for method in own.dropna(axis=1, how="all"):
+    for data, repeats in errors.groupby("data"):
+        for method in repeats.dropna(axis=1, how="all"):
             value, sd = theirs.loc[data, [method, f"{method} sd"]]
             figures.append(
-                check_figure(data, method, value, own[method].dropna(), 200, published_sd=sd)
+                check_figure(data, method, value, repeats[method].dropna(), 200, published_sd=sd)
             )
         for base in "LDA", "kNN":
-            gains = (own[f"RaSE-{base}"] - own[f"RaSE1-{base}"]).dropna()
+            gains = (repeats[f"RaSE-{base}"] - repeats[f"RaSE1-{base}"]).dropna()
             if data.startswith("model1") and len(gains):
                 claims.append(
                     check_claim(data, f"One iteration lowers the error of RaSE-{base}", gains)

@@ -5,8 +5,12 @@ import errno
 import gc
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
+from pathlib import Path
 
+from rsm_bench.commands import hydra_flags
 from rsm_bench.errors import UserError
 
 _RUN_HELP = """\
@@ -25,15 +29,18 @@ Settings are Hydra overrides. Each axis takes one value or a list.
   experiment=NAME       a named study, with size=quick or size=full
   out=DIR  report=false  predictions=true  dry_run=true  tracking.uri=URI
   n_jobs=4  timeout=600  executor=dask  engine=sklearn
+  'learner=glob(*,exclude=svm)'  '~cv.repeats'    every name that matches; remove a key
 
-`rsm-bench list` shows the names; docs/sweeps.md has every key."""
+`rsm-bench list` shows the names; docs/sweeps.md has every key, and docs/command-line.md
+Hydra's spellings."""
 
 
-def _parser() -> argparse.ArgumentParser:
+def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="rsm-bench", description="Benchmark the random subspace method against its rivals."
     )
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    hydra_flags.add_program_flags(parser)
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
 
     def add(
         name: str, summary: str, arguments: str = "", epilog: str = ""
@@ -51,39 +58,63 @@ def _parser() -> argparse.ArgumentParser:
         "-m", "--multirun", action="store_true", help="Hydra's spelling: learner=tree,knn"
     )
     run.add_argument("--dry-run", action="store_true", help="show the work and a rough time")
+    hydra_flags.add_config_flags(run)
+    hydra_flags.add_showing_flags(run)
+    hydra_flags.add_program_flags(run)
     add(
         "report", "write the report of one or more results folders or MLflow runs", "DIR|runs:/ID",
         "Settings: out=DIR metric=NAME posthoc=wilcoxon|nemenyi alpha=0.05 rope=1 L=100\n"
-        "tracking.uri=URI",
+        "studies=latest|all tracking.uri=URI",
     )  # fmt: skip
     verify = add(
-        "verify", "recompute stored scores and compare", "DIR", "Settings: data_dir=DIR n_jobs=N"
-    )
+        "verify", "recompute stored scores and compare; runs the study's code", "DIR",
+        "Settings: data_dir=DIR conf_dir=DIR code=auto|kept n_jobs=N timeout=SECONDS",
+    )  # fmt: skip
     verify.add_argument("--sample", type=int, default=30, help="work units to recompute (30)")
     verify.add_argument("--all", action="store_true", help="recompute every unit")
-    add("fetch", "download OpenML data into the cache, for offline use", "data=...")
+    fetch = add("fetch", "download OpenML data into the cache, for offline use", "data=...")
+    hydra_flags.add_config_flags(fetch)
     add(
         "sync", "bring MLflow up to date with a results folder", "DIR", "Settings: tracking.uri=URI"
     )
-    add("list", "list the datasets, learners, methods, metrics and experiments")
+    listing = add(
+        "list", "list the datasets, learners, methods, metrics and experiments", "conf_dir=DIR"
+    )
+    hydra_flags.add_config_dir_flag(listing)
     ui = add("ui", "open MLflow at the table of runs", "DIR", "Settings: tracking.uri=URI")
     ui.add_argument("--port", type=int, default=5000)
     ui.add_argument("--no-browser", action="store_true")
     return parser
 
 
+@contextmanager
+def _working_folder_hidden() -> Iterator[None]:
+    """`python -m` imports from the working folder, which may be someone else's results."""
+    before = list(sys.path)
+    sys.path[:] = [entry for entry in before if Path(entry).resolve() != Path.cwd()]
+    try:
+        yield
+    finally:
+        sys.path[:] = before
+
+
 def main(arguments: list[str] | None = None) -> int:
     """Exit codes: 0 done, 1 some work failed, 2 bad input, 130 interrupted."""
-    parser = _parser()
+    parser = make_parser()
     options, rest = parser.parse_known_args(
         arguments
     )  # settings may stand on either side of a flag
     if rest and (not hasattr(options, "words") or any(word.startswith("-") for word in rest)):
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     options.words = getattr(options, "words", []) + rest
+    if not (options.command or options.version or options.shell_completion):
+        parser.error("the following arguments are required: COMMAND")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # as a batch system stops a job
     try:
-        return import_module(f"rsm_bench.commands.{options.command}").main(options)
+        options.words += hydra_flags.as_words(options)
+        command = hydra_flags.command_of(options)
+        with _working_folder_hidden() if command in ("report", "ui") else nullcontext():
+            return import_module(f"rsm_bench.commands.{command}").main(options)
     except UserError as error:
         print(f"Error: {error}", file=sys.stderr)
         return 2

@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 from numpy.random import RandomState
 
-Fold = tuple[np.ndarray, np.ndarray]  # training rows and test rows
+TrainTest = tuple[np.ndarray, np.ndarray]  # training rows and test rows
 
 _MOST_BALANCED_GROUPS = 1000
 
@@ -19,7 +19,7 @@ def deal_folds(
     groups: np.ndarray | None = None,
     times: np.ndarray | None = None,
     is_repeat: bool = False,
-) -> list[Fold]:
+) -> list[TrainTest]:
     """Folds that keep the shares of `strata`, keep `groups` whole, and test only on later `times`.
 
     Without `random`, the rows must be in a random order already. There must be at least as many
@@ -43,13 +43,15 @@ def deal_folds(
     return folds_of(_dealt(group_strata(strata, groups), n_folds, random)[groups])
 
 
-def folds_of(fold_of_row: np.ndarray) -> list[Fold]:
+def folds_of(fold_of_row: np.ndarray) -> list[TrainTest]:
     """Leave out each fold's rows in turn. Those of fold -1 always train."""
     is_tested = (fold_of_row == fold for fold in np.unique(fold_of_row[fold_of_row >= 0]))
     return [(np.flatnonzero(~is_test), np.flatnonzero(is_test)) for is_test in is_tested]
 
 
-def forward_fold(times: np.ndarray, first: float, last: float, groups: np.ndarray | None) -> Fold:
+def forward_fold(
+    times: np.ndarray, first: float, last: float, groups: np.ndarray | None
+) -> TrainTest:
     """Test on the times from `first` to `last`, and train on the earlier rows of other groups."""
     is_test, is_train = (first <= times) & (times <= last), times < first
     if groups is not None:

@@ -15,7 +15,10 @@ from rsm_bench.errors import UserError
 from rsm_bench.files import write_atomically
 
 INVENTORY = ".rsm-bench-files"
-_NAME = re.compile(r"((figures|tables)/)?[^/\\]+")  # an inventory may come from someone else
+CODE = "code"  # the folder in which a study keeps the user's modules
+REQUIREMENTS = f"{CODE}/requirements.txt"
+# An inventory may come from someone else, so no name in it may lead out of the folder.
+_NAME = re.compile(rf"((figures|tables)/|{CODE}/([^/\\.]+/)*)?[^/\\]+")
 _FORMAT_1_LIST = ".report-files"
 
 
@@ -52,7 +55,11 @@ def write_files(
     }
     new = {name: hashlib.sha256(content).hexdigest() for name, content in encoded.items()}
     old = our_files(folder)
-    old |= {name: new[name] for name in new.keys() - old if _hash_of(folder / name) == new[name]}
+    for name in [name for name in new.keys() - old if _hash_of(folder / name) == new[name]]:
+        if name.startswith(f"{CODE}/"):  # it may be the user's original, which stays the user's
+            del new[name], encoded[name]
+        else:
+            old[name] = new[name]
     check_free(folder, new, old)
     outdated = [name for name in old.keys() - new if is_outdated(name) or name == _FORMAT_1_LIST]
     # Both versions are listed first, so that a kill at any moment leaves no file unclaimed.
@@ -63,6 +70,10 @@ def write_files(
     for name in outdated:
         (folder / name).unlink()
         del old[name]
+        if name.startswith(f"{CODE}/"):
+            for parent in Path(name).parents[:-1]:
+                with suppress(OSError):  # it holds more
+                    (folder / parent).rmdir()
     _write_inventory(folder, old | new)
 
 

@@ -1,5 +1,6 @@
 """What the commands print. Users' text is never read as markup."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -11,7 +12,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 from rich.table import Table
 from rich.text import Text
 
-_console = Console(markup=False, highlight=False, emoji=False)
+_console = Console(markup=False, highlight=False, emoji=False, force_jupyter=False)
 
 
 def say(text: str, style: str | None = None) -> None:
@@ -28,7 +29,7 @@ def show_table(frame: Any) -> None:
         table.add_row(
             *(Text(f"{cell:.6g}" if isinstance(cell, float) else str(cell)) for cell in row)
         )
-    (_console if _console.is_terminal else Console(width=250)).print(table)
+    (_console if _console.is_terminal else Console(width=250, force_jupyter=False)).print(table)
 
 
 def duration(seconds: float) -> str:
@@ -48,7 +49,9 @@ def progress(n_units: int, cost: float) -> Iterator[Callable[[float | None], Non
         auto_refresh=False,
         transient=True,
     )
-    task, interval = bar.add_task("", total=cost), 0.1 if _console.is_terminal else 10
+    in_notebook = "ipykernel" in sys.modules  # it can rewrite a line, but not draw a bar
+    has_bar = _console.is_terminal and not in_notebook
+    task, interval = bar.add_task("", total=cost), 0.2 if has_bar or in_notebook else 10
     n_done, spent, start, shown = 0, 0.0, 0.0, time.monotonic()
 
     def advance(amount: float | None) -> None:
@@ -63,10 +66,14 @@ def progress(n_units: int, cost: float) -> Iterator[Callable[[float | None], Non
             f", about {duration((now - start) * (cost - spent) / spent)} remaining" if spent else ""
         )
         shown, text = now, f"{n_done:,}/{n_units:,} units{left}"
-        if _console.is_terminal:
+        if has_bar:
             bar.update(task, completed=spent, description=text, refresh=True)
+        elif in_notebook:
+            print(f"\r{text:<60}", end="", flush=True)
         else:
             say(text)
 
-    with bar if _console.is_terminal else nullcontext():
+    with bar if has_bar else nullcontext():
         yield advance
+    if in_notebook and n_units:
+        print(f"\r{f'{n_done:,}/{n_units:,} units':<60}")

@@ -12,7 +12,7 @@ from pathlib import Path
 import pandas as pd
 
 from rsm_bench.cli import main
-from rsm_bench.results import CELL, TIMES, read_results
+from rsm_bench.results import ROW_KEY, TIMES, read_results
 
 CASES = Path(__file__).parent / "cases"
 QUIET = "report=false tracking.enabled=false cv.folds=2"
@@ -71,7 +71,7 @@ def _main(words, environment, log):
 
 def scores(folder):
     """The folder's scores, in a fixed order and without the times."""
-    return read_results(folder).scores.drop(columns=TIMES).sort_values(CELL, ignore_index=True)
+    return read_results(folder).scores.drop(columns=TIMES).sort_values(ROW_KEY, ignore_index=True)
 
 
 def assert_same_scores(first, second):

@@ -3,7 +3,7 @@
 from rsm_bench.sweep.config.hydra_adapter import configs
 from rsm_bench.sweep.driver import prepare
 from rsm_bench.sweep.scoring.fold import Fold
-from rsm_bench.sweep.scoring.table import Table
+from rsm_bench.sweep.scoring.table import NumericTable
 
 
 def planned(line):
@@ -13,10 +13,10 @@ def planned(line):
 def computed(line):
     """The sweep's one plan and its scores."""
     [plan] = planned(line)
-    table = Table.of(plan.dataset)
+    table = NumericTable.of(plan.dataset)
     folds = {split: Fold(table, split, 0, plan.scoring) for split in plan.splits}
     for unit in plan.units.values():
-        unit.outcome = folds[unit.split].compute(unit.procedure, unit.cells, True)
+        unit.outcome = folds[unit.split].compute(unit.procedure, unit.readouts, True)
     return plan, plan.scores()
 
 

@@ -40,6 +40,7 @@ def test_the_examples_run(page, here):
         elif language != "yaml":
             (shell if language == "bash" else program).append(text)
     command = f'rsm-bench() {{ "{sys.executable}" -m rsm_bench "$@"; }}'
+    command += f'; python() {{ "{sys.executable}" "$@"; }}'
     run(["bash", "-ec", "\n".join([command, *shell])])
     run([sys.executable, "-c", "\n".join(["import matplotlib; matplotlib.use('agg')", *program])])
 

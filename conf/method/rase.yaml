@@ -1,6 +1,6 @@
 description: RaSE, for two classes, with learner lda or knn
-scale: true
-size_parameter: n_estimators
-learner_parameter: base
-learners: [lda, knn]
-_target_: rsm_bench.RaSEClassifier
+subspaces: false # it chooses each member's size
+sampler:
+  _target_: rsm_bench.RaSESampler
+voting:
+  _target_: rsm_bench.ThresholdVote

@@ -29,7 +29,7 @@ from rsm_bench import (
 )
 from rsm_bench.data import DataSettings, load_datasets, make_splits
 from rsm_bench.ensemble.encoding import Encoder
-from rsm_bench.sweep.scoring.table import Table
+from rsm_bench.sweep.scoring.table import NumericTable
 
 Tables = Iterator[tuple[str, pd.DataFrame]]
 Problem = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
@@ -51,7 +51,7 @@ def problems(names: list[Any], folders: list[str], task: str = "auto") -> dict[s
     settings = DataSettings(data=names, data_dir=folders, task=task, cv={"holdout": 0.25})
     found = {}
     for dataset in load_datasets(settings, optional=True)[0]:
-        table, [split] = Table.of(dataset), make_splits(dataset, settings)
+        table, [split] = NumericTable.of(dataset), make_splits(dataset, settings)
         X = Encoder(table.values[split.train], table.nominal, scales=True).transform(table.values)
         found[dataset.name] = (
             X[split.train],

@@ -1,18 +1,12 @@
 """Which settings stand for a method. The grid decides that, never a test score."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from rsm_bench.analysis.scoreboard import Scoreboard
-from rsm_bench.analysis.settings import (
-    ALL,
-    BASELINES,
-    FORESTS,
-    HALF,
-    TUNED,
-    Setting,
-    contender_name,
-)
+from rsm_bench.analysis.settings import BASELINES, FORESTS, Setting, model_title
 from rsm_bench.errors import UserError, unknown
+from rsm_bench.sizes import ALL, HALF, TUNED, Size
 
 Pair = tuple[Setting, Setting]
 
@@ -28,6 +22,7 @@ def well_covered(board: Scoreboard, settings: list[Setting]) -> list[Setting]:
 def headline(board: Scoreboard, method: str, learner: str) -> Setting:
     """The textbook form: d = D/2, else tuned d, else the size nearest D/2; the largest L."""
     candidates = well_covered(board, board.matching(method=method, learner=learner))
+    ratios: list[Size]
     if method in (*BASELINES, "extra_trees"):
         ratios = [TUNED, ALL] if _only_tuned_rsm(board) else [ALL, TUNED]
     else:
@@ -37,7 +32,7 @@ def headline(board: Scoreboard, method: str, learner: str) -> Setting:
         return (
             _position(setting.ratio, ratios),
             0 if setting.ratio in ratios else abs(board.share(setting) - 0.5),
-            _position(setting.replace, ["false", "true"]),
+            _position(setting.replace, [False, True]),
             setting.rows != ALL,
             _position(setting.voting, _VOTINGS),
             board.ensemble_size != setting.L,
@@ -47,7 +42,7 @@ def headline(board: Scoreboard, method: str, learner: str) -> Setting:
     return min(candidates, key=preference)
 
 
-def _position(value: str, preferred: list[str]) -> int:
+def _position(value: object, preferred: Sequence[object]) -> int:
     return preferred.index(value) if value in preferred else len(preferred)
 
 
@@ -71,7 +66,7 @@ def rsm_headline(board: Scoreboard, learner: str | None = None) -> Setting:
     return headline(board, "rsm", learner or known[0])
 
 
-def sizes(board: Scoreboard, setting: Setting) -> dict[int, Setting]:
+def along_ensemble_size(board: Scoreboard, setting: Setting) -> dict[int, Setting]:
     """`setting` at each of its ensemble sizes, in rising order."""
     return {variant.L: variant for variant in well_covered(board, board.variants(setting, "L"))}
 
@@ -81,7 +76,7 @@ def along_ratio(board: Scoreboard, setting: Setting) -> list[Setting]:
     grid = [variant for variant in board.variants(setting, "ratio") if variant.has_fixed_size]
     if (half := setting._replace(ratio=HALF)) in grid:
         d = board.values(half, "d")
-        grid = [s for s in grid if s == half or not board.values(s, "d").equals(d)]
+        grid = [other for other in grid if other == half or not board.values(other, "d").equals(d)]
     return sorted(grid, key=board.share)
 
 
@@ -92,7 +87,8 @@ def oracle_choices(board: Scoreboard, rsm: Setting) -> list[Setting]:
     """
     pair = at_equal_size(board, rsm, rsm._replace(ratio=TUNED)) if rsm.ratio != TUNED else None
     first, *tuned = pair or [rsm]
-    return [first, *(setting for setting in along_ratio(board, first) if setting != first), *tuned]
+    other_sizes = [setting for setting in along_ratio(board, first) if setting != first]
+    return [first, *other_sizes, *tuned]
 
 
 def at_equal_size(board: Scoreboard, first: Setting, second: Setting) -> Pair | None:
@@ -126,33 +122,49 @@ def baselines(board: Scoreboard, rsm: Setting) -> dict[str, Pair]:
             other.rows != ALL,
         )
 
-    found = {}
+    pairs_by_method = {}
     for method in BASELINES:
-        learner = {} if method in FORESTS else {"learner": rsm.learner}
-        kinds = dict.fromkeys(s._replace(L=1) for s in board.matching(method=method, **learner))
-        pairs = [p for kind in sorted(kinds, key=distance) for p in _equal_sizes(board, rsm, kind)]
-        if pair := _first_well_covered(board, pairs):
-            found[method] = pair
-    return found
+        same_learner = {} if method in FORESTS else {"learner": rsm.learner}
+        rivals = board.matching(method=method, **same_learner)
+        apart_from_size = dict.fromkeys(rival._replace(L=1) for rival in rivals)
+        candidates = [
+            pair
+            for rival in sorted(apart_from_size, key=distance)
+            for pair in _equal_sizes(board, rsm, rival)
+        ]
+        if pair := _first_well_covered(board, candidates):
+            pairs_by_method[method] = pair
+    return pairs_by_method
 
 
-def entrants(board: Scoreboard) -> dict[str, Setting]:
+def named_headlines(board: Scoreboard) -> dict[str, Setting]:
     """Every method and learner's headline by name, at the largest L that most of them share."""
-    contenders = dict.fromkeys((s.method, s.learner) for s in board.settings)
-    ladders = [sizes(board, headline(board, *contender)) for contender in contenders]
-    counts = Counter(size for ladder in ladders for size in ladder if size > 1)
-    common = board.ensemble_size or max(counts, key=lambda size: (counts[size], size), default=1)
+    models = dict.fromkeys((setting.method, setting.learner) for setting in board.settings)
+    headlines = [along_ensemble_size(board, headline(board, *model)) for model in models]
+    counts = Counter(size for by_size in headlines for size in by_size if size > 1)
+    most_common = max(counts, key=lambda size: (counts[size], size), default=1)
+    common_size = board.ensemble_size or most_common
     named = {}
-    for ladder in ladders:
-        setting = ladder[min(ladder, key=lambda size: (size == 1 != common, abs(size - common)))]
-        sizeless = setting.L == 1 and setting.may_lack_size
-        name = setting.name + ("" if common == setting.L or sizeless else f", L = {setting.L}")
-        named[f"{name} [{setting.method}]" if name in named else name] = setting
+    for by_size in headlines:
+        setting = by_size[_nearest_size(list(by_size), common_size)]
+        name, has_no_size = setting.name, setting.L == 1 and setting.may_lack_size
+        if common_size != setting.L and not has_no_size:
+            name += f", L = {setting.L}"
+        if name in named:
+            name += f" [{setting.method}]"
+        named[name] = setting
     return named
+
+
+def _nearest_size(sizes: list[int], wanted: int) -> int:
+    """One member is no ensemble, so it stands in for a larger L only if nothing else can."""
+    if wanted > 1:
+        sizes = [size for size in sizes if size > 1] or sizes
+    return min(sizes, key=lambda size: abs(size - wanted))
 
 
 def unscored(board: Scoreboard) -> list[str]:
     """Methods without one complete result: they failed, were skipped, or lack the metric."""
     scored = {(setting.method, setting.learner) for setting in board.settings}
     tried = board.folds[["method", "learner"]].drop_duplicates().itertuples(index=False, name=None)
-    return [contender_name(*contender) for contender in tried if contender not in scored]
+    return [model_title(*model) for model in tried if model not in scored]

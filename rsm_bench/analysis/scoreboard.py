@@ -7,31 +7,67 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rsm_bench.analysis.cells import average_folds, label_half, with_drawable
+from rsm_bench.analysis.averaging import average_folds, label_half, with_drawable
 from rsm_bench.analysis.points import Scale
-from rsm_bench.analysis.settings import HALF, Setting, display_order
+from rsm_bench.analysis.settings import LabelledValues, Setting, display_order
 from rsm_bench.analysis.statistics.paired import Estimate, corrected_t_test
 from rsm_bench.analysis.statistics.ranks import POSTHOC_TESTS
 from rsm_bench.analysis.study import Study
 from rsm_bench.errors import UserError, unknown
 from rsm_bench.metrics import AUTO, STANDARD, Task, Truth, auto_metric
 from rsm_bench.results import CONFIGURATION
+from rsm_bench.sizes import HALF, Share
 
 
 class Scoreboard:
     """The scores of one task by dataset and setting, and the options for judging them.
 
+    A setting is one configuration of the sweep, and its score on a dataset is its mean over the
+    folds. A point is 0.01 of the metric, or of its logarithm if it has a unit, turned so that
+    higher is better.
+
     Parameters
     ----------
-    study : from `load` or `merge`.
-    metric : a stored metric, or "auto" (accuracy, but balanced accuracy on a dataset where one
-        class holds over 80% of the rows). By default, the metric that the sweep was run with.
-    task : by default the first task in the study that has the metric.
-    posthoc : "wilcoxon" (with Holm's correction) or "nemenyi".
-    alpha : the level of the tests; intervals cover 1 - alpha.
-    rope : the region of practical equivalence, in points to either side of zero.
-    ensemble_size : the L of the headlines; by default the study's `headline_L`, or else the
-        largest that the methods share.
+    study : Study
+        The results, from `load` or `merge`.
+    metric : str, default=None
+        A stored metric, or "auto": accuracy, but balanced accuracy on a dataset where one class
+        holds over 80% of the rows. By default, the metric that the sweep was run with.
+    task : {"classification", "regression", "detection"}, default=None
+        By default, the first task in the study that has the metric.
+    posthoc : {"wilcoxon", "nemenyi"}, default="wilcoxon"
+        The test that separates the pairs of a ranking. Wilcoxon's has Holm's correction.
+    alpha : float, default=0.05
+        The level of the tests. Intervals cover 1 - alpha.
+    rope : float, default=1.0
+        The region of practical equivalence, in points to either side of zero.
+    ensemble_size : int, default=None
+        The L of the headlines. By default the study's `headline_L`, or else the largest that the
+        methods share.
+
+    Attributes
+    ----------
+    settings : list of Setting
+        The settings that have a score. Their `ratio` and `rows` are sizes of `rsm_bench.sizes`.
+    datasets : DataFrame
+        The task's part of `study.datasets`, with the metric that each is scored by.
+    folds : DataFrame
+        The task's rows of `study.scores`. Those with d = D/2 are also under the ratio "half".
+    dataset_scores : DataFrame
+        One row for each dataset and setting that finished all its folds.
+    metric : Scale
+        The metric's name, title and direction.
+
+    Examples
+    --------
+    >>> from rsm_bench.sizes import HALF
+    >>> from rsm_bench.analysis import Scoreboard, load
+    >>> board = Scoreboard(load("results/default"))
+    >>> rsm = board.matching(method="rsm", ratio=HALF, replace=False, voting="soft", L=100)[0]
+    >>> rsm.description
+    'd = D/2, L = 100, soft voting'
+    >>> len(board.values(rsm, "accuracy"))
+    15
     """
 
     def __init__(
@@ -47,7 +83,7 @@ class Scoreboard:
     ) -> None:
         _check_options(study, posthoc, alpha, rope, ensemble_size)
         self.posthoc, self.alpha, self.rope = posthoc, alpha, rope
-        stated = (part.manifest.get("headline_L") for part in study.parts)
+        stated = (part.manifest["headline_L"] for part in study.parts)
         self.ensemble_size = ensemble_size or next(filter(None, stated), None)
         self.study = study
         self.task = _choose_task(study, metric, task)
@@ -62,36 +98,76 @@ class Scoreboard:
                 auto=scores["accuracy"].mask(is_balanced, scores["balanced_accuracy"])
             )
             self.metric = Scale(AUTO, "(balanced) accuracy")
-        self.folds = label_half(with_drawable(scores, self.datasets["attributes"]))
-        self.cells = average_folds(self.folds, self.metric)
-        self._cells_of = _rows_by_setting(self.cells)
-        self._by_dataset = self.cells.set_index("dataset")
-        self.settings = sorted(self._cells_of, key=display_order)
+        self._labelled = LabelledValues(study.parts)
+        scores = with_drawable(scores, self.datasets["attributes"])
+        self.folds = label_half(scores, self._labelled.ratio)
+        self.dataset_scores = average_folds(self.folds, self.metric)
+        self._scores_of = self._positions(self.dataset_scores)
+        self._by_dataset = self.dataset_scores.set_index("dataset")
+        self.settings = sorted(self._scores_of, key=display_order)
 
     def values(self, setting: Setting, measure: str = "points") -> pd.Series:
-        """A setting's fold means, on the datasets where it finished every fold."""
-        return self._by_dataset[measure].iloc[self._cells_of[setting]].dropna()
+        """A setting's means over the folds.
+
+        Parameters
+        ----------
+        setting : Setting
+            One of `settings`.
+        measure : str, default="points"
+            A column of `dataset_scores`, such as the metric's name, a diagnostic or a time.
+
+        Returns
+        -------
+        Series
+            By dataset, for those on which the setting finished every fold.
+        """
+        return self._by_dataset[measure].iloc[self._scores_of[setting]].dropna()
 
     def coverage(self, setting: Setting) -> int:
-        return len(self._cells_of[setting])
+        """The number of datasets on which the setting has a score."""
+        return len(self._scores_of[setting])
 
     def table(self, settings: Iterable[Setting], measure: str = "points") -> pd.DataFrame:
-        """Datasets by settings, with NaN in the holes. Columns are numbered in the given order."""
+        """The means of several settings, side by side.
+
+        Parameters
+        ----------
+        settings : iterable of Setting
+            Some of `settings`.
+        measure : str, default="points"
+            A column of `dataset_scores`, such as the metric's name, a diagnostic or a time.
+
+        Returns
+        -------
+        DataFrame
+            Datasets by settings, with NaN in the holes. Columns are numbered in the given order.
+        """
         columns = dict(enumerate(self.values(setting, measure) for setting in settings))
         return pd.DataFrame(columns, index=self.datasets.index)
 
     def points_on(self, scale: Scale, settings: dict[str, Setting]) -> pd.DataFrame:
         """Datasets by named settings, on another metric than the board's."""
-        rows = [self._folds_of[setting] for setting in settings.values()]
-        cells = average_folds(self.folds.iloc[np.concatenate(rows)], scale)
-        points, cells_of = cells.set_index("dataset")["points"], _rows_by_setting(cells)
+        positions = [self._folds_of[setting] for setting in settings.values()]
+        scores = average_folds(self.folds.iloc[np.concatenate(positions)], scale)
+        points, scores_of = scores.set_index("dataset")["points"], self._positions(scores)
         columns = {
-            name: points.iloc[cells_of.get(setting, [])] for name, setting in settings.items()
+            name: points.iloc[scores_of.get(setting, [])] for name, setting in settings.items()
         }
         return pd.DataFrame(columns, index=self.datasets.index)
 
     def gains(self, first: Setting, second: Setting) -> pd.Series:
-        """Points by which `first` is ahead, on the datasets that have both."""
+        """The points by which one setting is ahead of another.
+
+        Parameters
+        ----------
+        first, second : Setting
+            Two of `settings`.
+
+        Returns
+        -------
+        Series
+            By dataset, for those that have both. Positive favours `first`.
+        """
         return (self.values(first) - self.values(second)).dropna()
 
     def by_family(self, values: Any) -> Any:
@@ -107,20 +183,35 @@ class Scoreboard:
         fixed = {axis: value for axis, value in setting._asdict().items() if axis not in axes}
         return self.matching(**fixed)
 
-    def matching(self, **fields: object) -> list[Setting]:
-        return [s for s in self.settings if all(getattr(s, k) == v for k, v in fields.items())]
+    def matching(self, **wanted: object) -> list[Setting]:
+        """The settings that have these values, as in `matching(method="rsm", L=100)`."""
+        return [
+            setting
+            for setting in self.settings
+            if all(getattr(setting, axis) == value for axis, value in wanted.items())
+        ]
 
     def share(self, setting: Setting) -> float:
         """d/D as asked for or, where that depends on the dataset, its mean."""
-        try:
-            return 0.5 if setting.ratio == HALF else float(setting.ratio)
-        except ValueError:
-            return float((self.values(setting, "d") / self.values(setting, "drawable")).mean())
+        if setting.ratio == HALF:
+            return 0.5
+        if isinstance(setting.ratio, Share):
+            return setting.ratio.value
+        return float((self.values(setting, "d") / self.values(setting, "drawable")).mean())
 
     def fold_tests(self, first: Setting, second: Setting) -> dict[str, Estimate]:
-        """The corrected t-test of `first` against `second` within each dataset that has both.
+        """The corrected t-test of one setting against another, within each dataset.
 
-        A pooled score is the same in every fold, so it gets no test.
+        Parameters
+        ----------
+        first, second : Setting
+            Two of `settings`.
+
+        Returns
+        -------
+        dict of str to Estimate
+            For each dataset that has both. A pooled score is the same in every fold, so it gets no
+            test, and its interval and p are NaN.
         """
         gains = (self._fold_points(first) - self._fold_points(second)).dropna()
         test_to_train = self.datasets["test_rows"] / self.datasets["train_rows"]
@@ -146,24 +237,29 @@ class Scoreboard:
         ]
         return pd.Series(scores, facts.index, float).dropna()
 
+    def _positions(self, table: pd.DataFrame) -> dict[Setting, np.ndarray]:
+        """Where in `table` each setting's rows are."""
+        groups = table.groupby(CONFIGURATION).indices
+        return {self._labelled.setting(labels): found for labels, found in groups.items()}
+
     @cached_property
     def _folds_of(self) -> dict[Setting, np.ndarray]:
-        return _rows_by_setting(self.folds)
+        return self._positions(self.folds)
 
     def _fold_points(self, setting: Setting) -> pd.Series:
-        folds, rows_of = self._indexed_folds
-        return folds.iloc[rows_of[setting]]
+        folds, positions_of = self._indexed_folds
+        return folds.iloc[positions_of[setting]]
 
     @cached_property
     def _indexed_folds(self) -> tuple[pd.Series, dict[Setting, np.ndarray]]:
         folds = self.folds[np.isfinite(self.folds[self.metric.name])]
         points = self.metric.to_points(folds[self.metric.name], folds["dataset"])
         index = pd.MultiIndex.from_frame(folds[["dataset", "repeat", "fold"]])
-        return points.set_axis(index), _rows_by_setting(folds)
+        return points.set_axis(index), self._positions(folds)
 
 
 def scoreboards(study: Study, metric: str | None = None, **options: Any) -> list[Scoreboard]:
-    """One board for each task with a complete cell. Tasks that lack `metric` use their own."""
+    """One board for each task with a score. Tasks that lack `metric` use their own."""
     if metric not in (None, AUTO):
         _choose_task(study, metric, None)
         finished = study.scores.loc[study.scores["status"] == "ok", metric]
@@ -174,6 +270,16 @@ def scoreboards(study: Study, metric: str | None = None, **options: Any) -> list
         for task in study.tasks
     ]
     return [board for board in boards if board.settings]
+
+
+def lacking_the_metric(study: Study) -> list[str]:
+    """The datasets that have finished rows, but were not scored on the study's default metric."""
+    lacking: set[str] = set()
+    for board in scoreboards(study):
+        finished = board.folds[board.folds["status"] == "ok"]
+        n_values = finished.groupby("dataset")[board.metric.name].count()
+        lacking.update(n_values.index[n_values == 0])
+    return sorted(lacking)
 
 
 def _metrics_of(study: Study, task: Task) -> list[str]:
@@ -187,29 +293,26 @@ def _metrics_of(study: Study, task: Task) -> list[str]:
 def _metric_by_dataset(study: Study, datasets: pd.DataFrame, metric: str | None) -> list[str] | str:
     """Only accuracy and balanced accuracy can share a board. Otherwise the first part decides."""
     if metric == AUTO:
-        return [_auto(*facts) for facts in datasets[["task", "class_counts"]].to_numpy()]
+        return [
+            _auto_metric_name(*facts) for facts in datasets[["task", "class_counts"]].to_numpy()
+        ]
     if metric is not None:
         return metric
     if set(datasets["metric"]) <= {"accuracy", "balanced_accuracy"}:
         return list(datasets["metric"])
-    names = (name for part in study.parts for name in part.manifest.get("datasets", {}))
+    names = (name for part in study.parts for name in part.manifest["datasets"])
     return datasets.loc[
         next((name for name in names if name in datasets.index), datasets.index[0]), "metric"
     ]
 
 
-def _auto(task: Task, class_counts: dict[str, int]) -> str:
+def _auto_metric_name(task: Task, class_counts: dict[str, int]) -> str:
     if not class_counts:
         return STANDARD[task][0]
     classes = np.arange(len(class_counts))
     return auto_metric(
         task, Truth(classes, classes, weights=np.array([*class_counts.values()]))
     ).name
-
-
-def _rows_by_setting(table: pd.DataFrame) -> dict[Setting, np.ndarray]:
-    groups = table.groupby(CONFIGURATION).indices
-    return {Setting._make((*key[:-1], int(key[-1]))): rows for key, rows in groups.items()}
 
 
 def _choose_task(study: Study, metric: str | None, task: str | None) -> Task:

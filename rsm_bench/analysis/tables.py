@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from rsm_bench.analysis import lineup
-from rsm_bench.analysis.field import Field, field_of
 from rsm_bench.analysis.points import Scale
 from rsm_bench.analysis.questions.findings import Answer, listed
 from rsm_bench.analysis.questions.verdicts import verdicts_of
 from rsm_bench.analysis.scoreboard import Scoreboard
 from rsm_bench.analysis.settings import method_name
+from rsm_bench.analysis.shared_scores import SharedScores, shared_scores
 from rsm_bench.analysis.statistics.paired import MIN_DATASETS, holm
 from rsm_bench.analysis.statistics.ranks import mean_ranks
 from rsm_bench.analysis.study import Study
@@ -18,32 +18,67 @@ from rsm_bench.results import CONFIGURATION
 _COUNTS = ["datasets", "families", "wins", "ties", "losses"]
 
 
-def ranking(board: Scoreboard, field: Field | None = None) -> pd.DataFrame:
-    """The main table: every method's headline on the datasets they share, best rank first."""
-    field = field or field_of(board)
-    ranks = mean_ranks(board.by_family(field.points)).sort_values(kind="stable")
+def ranking(board: Scoreboard, shared: SharedScores | None = None) -> pd.DataFrame:
+    """The main table: every method's headline on the datasets that they share.
+
+    Parameters
+    ----------
+    board : Scoreboard
+        The task and metric, with the options of the tests.
+    shared : SharedScores, default=None
+        The methods to rank. By default, every method's headline on the datasets that all finished.
+
+    Returns
+    -------
+    DataFrame
+        One row for each method, best first: its mean rank, pooled score, L, voting, seconds for a
+        fold, and number of datasets.
+
+    Examples
+    --------
+    >>> from rsm_bench.analysis import Scoreboard, load, tables
+    >>> board = Scoreboard(load("results/default"))
+    >>> tables.ranking(board)["method"].iloc[-1]
+    'Single model (tree)'
+    """
+    shared = shared or shared_scores(board)
+    ranks = mean_ranks(board.by_family(shared.points)).sort_values(kind="stable")
     rows = [
         {
             "method": name,
             "mean rank": rank,
-            board.metric.pooled_title: board.pooled(field.points[name]),
-            "L": field.settings[name].L,
+            board.metric.pooled_title: board.pooled(shared.points[name]),
+            "L": shared.settings[name].L,
             "voting": ""
-            if field.settings[name].method == "single"
-            else field.settings[name].voting,
-            "seconds": field.seconds(name),
-            "datasets": len(field.points),
+            if shared.settings[name].method == "single"
+            else shared.settings[name].voting,
+            "seconds": shared.seconds(name),
+            "datasets": len(shared.points),
         }
         for name, rank in ranks.items()
     ]
     return pd.DataFrame(rows)
 
 
-def pairwise(board: Scoreboard, field: Field | None = None) -> pd.DataFrame:
-    """Every pair of the ranking, on all the datasets that both have: the better ranked's gain."""
-    field = field or field_of(board)
+def pairwise(board: Scoreboard, shared: SharedScores | None = None) -> pd.DataFrame:
+    """Every pair of the ranking, on all the datasets that both have.
+
+    Parameters
+    ----------
+    board : Scoreboard
+        The task and metric, with the options of the tests.
+    shared : SharedScores, default=None
+        The methods to rank. By default, every method's headline on the datasets that all finished.
+
+    Returns
+    -------
+    DataFrame
+        One row for each pair: the better ranked's gain in points, with its interval, wins, ties,
+        losses, adjusted p-value and verdict.
+    """
+    shared = shared or shared_scores(board)
     rows = []
-    for (first, second), result in field.comparisons.items():
+    for (first, second), result in shared.comparisons.items():
         spread = (result.low, result.high) if result.n >= MIN_DATASETS else (np.nan, np.nan)
         record = result.wins, result.ties, result.losses
         rows.append(
@@ -52,37 +87,76 @@ def pairwise(board: Scoreboard, field: Field | None = None) -> pd.DataFrame:
     columns = ["first", "second", "gain", "low", "high", "wins", "ties", "losses"]
     table = pd.DataFrame(rows, columns=[*columns, "p (adjusted)", "verdict"])
     if board.posthoc == "nemenyi":
-        table["p (Nemenyi)"] = [field.ranking.p.loc[pair] for pair in field.comparisons]
+        table["p (Nemenyi)"] = [shared.ranking.p.loc[pair] for pair in shared.comparisons]
     return table
 
 
 def findings(board: Scoreboard, answered: list[Answer] | None = None) -> pd.DataFrame:
-    """The numbers behind each sentence of the answers."""
+    """The numbers behind each sentence of the answers.
+
+    Parameters
+    ----------
+    board : Scoreboard
+        The task and metric, with the options of the tests.
+    answered : list of Answer, default=None
+        By default, `answers(board)`.
+
+    Returns
+    -------
+    DataFrame
+        One row for each finding that has numbers: its claim, verdict, effect and tests.
+    """
     table = pd.DataFrame(
-        {"topic": answer.topic, "learner": f.learner, "claim": f.claim, "verdict": f.verdict}
-        | f.numbers
+        {"topic": answer.topic, "learner": finding.learner}
+        | {"claim": finding.claim, "verdict": finding.verdict}
+        | finding.numbers
         for answer in (verdicts_of(board).answers if answered is None else answered)
-        for f in answer.findings
-        if f.numbers
+        for finding in answer.findings
+        if finding.numbers
     )
     return table.astype({name: "Int64" for name in _COUNTS if name in table})
 
 
 def per_dataset(board: Scoreboard) -> pd.DataFrame:
-    """Each headline's mean over the folds of each dataset. Incomplete cells are NaN."""
-    entrants = lineup.entrants(board)
-    table = board.table(entrants.values(), board.metric.name).set_axis(list(entrants), axis=1)
+    """Each headline's score on each dataset.
+
+    Parameters
+    ----------
+    board : Scoreboard
+        The task and metric, with the options of the tests.
+
+    Returns
+    -------
+    DataFrame
+        One row for each dataset and a column for each method, with NaN where a fold is missing.
+    """
+    headlines = lineup.named_headlines(board)
+    table = board.table(headlines.values(), board.metric.name).set_axis(list(headlines), axis=1)
     return table.reset_index(allow_duplicates=True)
 
 
-def per_metric(board: Scoreboard, field: Field | None = None) -> pd.DataFrame:
-    """The ranking's methods on every stored metric. One that lacks a dataset has NaN."""
-    field = field or field_of(board)
+def per_metric(board: Scoreboard, shared: SharedScores | None = None) -> pd.DataFrame:
+    """The ranking's methods on every stored metric.
+
+    Parameters
+    ----------
+    board : Scoreboard
+        The task and metric, with the options of the tests.
+    shared : SharedScores, default=None
+        The methods to rank. By default, every method's headline on the datasets that all finished.
+
+    Returns
+    -------
+    DataFrame
+        One row for each method and a column for each metric, pooled over the ranking's datasets. It
+        is NaN where the method lacks the metric on one of them.
+    """
+    shared = shared or shared_scores(board)
     table = {}
     for name, metric in board.study.metrics.items():
         if board.folds[name].notna().any():
             scale = Scale.of(metric)
-            points = board.points_on(scale, field.settings).loc[field.points.index]
+            points = board.points_on(scale, shared.settings).loc[shared.points.index]
             table[metric.title] = scale.from_points(board.by_family(points).mean()).where(
                 points.notna().all()
             )
@@ -90,7 +164,19 @@ def per_metric(board: Scoreboard, field: Field | None = None) -> pd.DataFrame:
 
 
 def per_ratio(board: Scoreboard) -> pd.DataFrame:
-    """RSM's score on each dataset at every size that the oracle can pick from."""
+    """RSM's score at every subspace size that the oracle can pick from.
+
+    Parameters
+    ----------
+    board : Scoreboard
+        The task and metric, with the options of the tests.
+
+    Returns
+    -------
+    DataFrame
+        One row for each dataset and learner, and a column for each size. It is empty if the sweep
+        has one size.
+    """
     parts = []
     for learner in lineup.learners(board):
         choices = lineup.oracle_choices(board, lineup.rsm_headline(board, learner))
@@ -105,7 +191,19 @@ def per_ratio(board: Scoreboard) -> pd.DataFrame:
 
 
 def within_datasets(board: Scoreboard) -> pd.DataFrame:
-    """RSM against each baseline by the corrected t-test, with Holm within each dataset."""
+    """RSM against each baseline on the folds of each dataset, by the corrected t-test.
+
+    Parameters
+    ----------
+    board : Scoreboard
+        The task and metric, with the options of the tests.
+
+    Returns
+    -------
+    DataFrame
+        One row for each dataset, learner and baseline: the gain in points, its interval, and its
+        p-value before and after Holm's correction within the dataset.
+    """
     rows = [
         (dataset, learner, method_name(method), pair[0].L, *estimate)
         for learner in lineup.learners(board)
@@ -119,26 +217,50 @@ def within_datasets(board: Scoreboard) -> pd.DataFrame:
 
 
 def configurations(board: Scoreboard) -> pd.DataFrame:
-    """Every configuration, pooled over the datasets on which it is complete."""
-    cells = board.cells.assign(family=board.cells["dataset"].map(board.datasets["family"]))
-    by_family = cells.groupby([*CONFIGURATION, "family"])["points"].mean()
-    grouped = cells.groupby(CONFIGURATION)
+    """Every configuration, pooled over the datasets on which it is complete.
+
+    Parameters
+    ----------
+    board : Scoreboard
+        The task and metric, with the options of the tests.
+
+    Returns
+    -------
+    DataFrame
+        One row for each configuration: its pooled score, distinct features, times and number of
+        datasets. Only rows on the same datasets can be compared.
+    """
+    scores = board.dataset_scores
+    scores = scores.assign(family=scores["dataset"].map(board.datasets["family"]))
+    by_family = scores.groupby([*CONFIGURATION, "family"])["points"].mean()
+    grouped = scores.groupby(CONFIGURATION)
     table = pd.DataFrame(
         {
             board.metric.pooled_title: board.metric.from_points(
                 by_family.groupby(CONFIGURATION).mean()
             ),
             "distinct features": grouped["distinct_features"].mean(),
-            "seconds": grouped["own_seconds"].median(),
+            "seconds": grouped["method_seconds"].median(),
             "shared seconds": grouped["shared_seconds"].median(),
             "datasets": grouped.size(),
         }
     )
-    return table.loc[[tuple(setting) for setting in board.settings]].reset_index()
+    return table.loc[[setting.labels for setting in board.settings]].reset_index()
 
 
 def datasets(study: Study) -> pd.DataFrame:
-    """The datasets with their sizes, splits, headline metrics, families and sources."""
+    """The study's datasets.
+
+    Parameters
+    ----------
+    study : Study
+        The results, from `load` or `merge`.
+
+    Returns
+    -------
+    DataFrame
+        One row for each: its task, sizes, headline metric, split, family and source.
+    """
     folds = study.scores[["dataset", "repeat", "fold"]].drop_duplicates()["dataset"].value_counts()
     sizes = ["rows", "attributes", "classes"]
     table = study.datasets.assign(folds=folds).astype(dict.fromkeys(sizes, "Int64"))
@@ -153,23 +275,47 @@ def datasets(study: Study) -> pd.DataFrame:
 
 
 def unfinished(study: Study) -> pd.DataFrame:
-    """Every failed, timed-out, skipped or missing cell; cells that share a cause share a row."""
+    """Every row of scores that failed, timed out, was skipped or is missing.
+
+    Parameters
+    ----------
+    study : Study
+        The results, from `load` or `merge`.
+
+    Returns
+    -------
+    DataFrame
+        Rows that differ only in voting, L, repeat and fold are joined, and the column `cells`
+        counts them.
+    """
     cause = ["dataset", "status", "reason", "method", "learner", "ratio", "replace", "rows"]
     spanned = ["voting", "L", "repeat", "fold"]
-    cells = pd.concat([study.scores[study.scores["status"] != "ok"], _missing_folds(study.scores)])
-    spans: dict[tuple[str, ...], list[tuple[object, ...]]] = {}
-    for row in cells[cause + spanned].itertuples(index=False, name=None):
-        spans.setdefault(row[: len(cause)], []).append(row[len(cause) :])
-    rows = [
-        (*key, *(", ".join(map(str, sorted(set(v)))) for v in zip(*span, strict=True)), len(span))
-        for key, span in spans.items()
-    ]
-    table = pd.DataFrame(rows, columns=[*cause, *spanned, "cells"])
+    lost = pd.concat([study.scores[study.scores["status"] != "ok"], _missing_folds(study.scores)])
+    by_cause: dict[tuple[str, ...], list[tuple[object, ...]]] = {}
+    for row in lost[cause + spanned].itertuples(index=False, name=None):
+        by_cause.setdefault(row[: len(cause)], []).append(row[len(cause) :])
+    lines = []
+    for key, rows in by_cause.items():
+        spans = [", ".join(map(str, sorted(set(column)))) for column in zip(*rows, strict=True)]
+        lines.append((*key, *spans, len(rows)))
+    table = pd.DataFrame(lines, columns=[*cause, *spanned, "cells"])
     return table.sort_values(["status", "dataset"], kind="stable", ignore_index=True)
 
 
 def causes(study: Study) -> pd.DataFrame:
-    """Why cells have no score: one row for each status and reason."""
+    """Why rows of scores have no value.
+
+    Parameters
+    ----------
+    study : Study
+        The results, from `load` or `merge`.
+
+    Returns
+    -------
+    DataFrame
+        One row for each status and reason, with the methods, learners and datasets that it affects.
+        The column `cells` counts the rows of scores.
+    """
     grouped = unfinished(study).groupby(["status", "reason"])
     names = grouped[["method", "learner", "dataset"]].agg(lambda names: listed(names.unique(), 3))
     return names.assign(cells=grouped["cells"].sum()).reset_index()
@@ -177,17 +323,28 @@ def causes(study: Study) -> pd.DataFrame:
 
 def _missing_folds(scores: pd.DataFrame) -> pd.DataFrame:
     """The folds that an interrupted sweep never reached, of the configurations it had begun."""
-    cell = ["dataset", *CONFIGURATION]
+    key = ["dataset", *CONFIGURATION]
     folds = scores[["dataset", "repeat", "fold"]].drop_duplicates()
-    begun = scores.groupby(cell).size().reset_index(name="stored")
+    begun = scores.groupby(key).size().reset_index(name="stored")
     needed = folds["dataset"].value_counts().reindex(begun["dataset"]).to_numpy()
     short = begun[begun["stored"] < needed]
-    expected = short[cell].merge(folds, on="dataset")
+    expected = short[key].merge(folds, on="dataset")
     found = expected.merge(scores[[*expected.columns, "status"]], how="left")
     return found[found["status"].isna()].assign(status="missing", reason="not run")
 
 
 def unloaded(study: Study) -> pd.DataFrame:
-    """The data sources that could not be loaded."""
-    problems = [problem for part in study.parts for problem in part.manifest.get("problems", [])]
+    """The data sources that could not be loaded.
+
+    Parameters
+    ----------
+    study : Study
+        The results, from `load` or `merge`.
+
+    Returns
+    -------
+    DataFrame
+        One row for each `source`, with its `message`.
+    """
+    problems = [problem for part in study.parts for problem in part.manifest["problems"]]
     return pd.DataFrame(problems, columns=["source", "message"]).drop_duplicates()

@@ -1,14 +1,19 @@
 from argparse import Namespace
 
+from rsm_bench.commands.arguments import split
 from rsm_bench.data.names import BUNDLED
+from rsm_bench.errors import UserError
 from rsm_bench.metrics import BUILT_IN
-from rsm_bench.sweep.config.catalogue import conf_folders, names_in, read_yaml
+from rsm_bench.sweep.config.catalogue import GROUPS, conf_folders, names_in, read_yaml
 from rsm_bench.terminal import say
 
 
 def main(options: Namespace) -> int:
-    folders = conf_folders([])
-    for group in "data", "learner", "method", "experiment", "executor":
+    places, settings = split(options.words, ["conf_dir"])
+    if places:
+        raise UserError(f"list takes no {places[0]!r}. To add a folder, give conf_dir=FOLDER.")
+    folders = conf_folders(settings.get("conf_dir", []))
+    for group in GROUPS:
         searched = folders[-1:] if group == "data" else folders
         described = {
             name: read_yaml(path).get("description", "")

@@ -4,38 +4,79 @@ from pathlib import Path
 from typing import Any
 
 from rsm_bench import analysis
-from rsm_bench.analysis.field import field_of
+from rsm_bench.analysis.history import further_datasets
+from rsm_bench.analysis.questions.findings import listed
 from rsm_bench.analysis.report.summary import scoring_notes, summary_of
 from rsm_bench.analysis.reproduction.checks import write_reproduction
-from rsm_bench.analysis.scoreboard import scoreboards
+from rsm_bench.analysis.scoreboard import lacking_the_metric, scoreboards
+from rsm_bench.analysis.shared_scores import shared_scores
+from rsm_bench.analysis.study import STUDIES
 from rsm_bench.commands.arguments import split
-from rsm_bench.errors import UserError
+from rsm_bench.errors import UserError, unknown
 from rsm_bench.results import Results, read_results
 from rsm_bench.sweep.tracking.client import download_results, tracking_uri
 from rsm_bench.terminal import say, show_table
 
 _RUN = "runs:/"
+_ALL_STUDIES = "all-studies"
 
 
 def main(options: Namespace) -> int:
-    keys = ["out", "metric", "posthoc", "alpha", "rope", "L", "tracking.uri"]
+    keys = ["out", "studies", "metric", "posthoc", "alpha", "rope", "L", "tracking.uri"]
     places, settings = split(options.words, keys)
     if not places:
         raise UserError("Give a results folder, such as results/runs/default, or runs:/ID.")
-    uri = settings.pop("tracking.uri", None)
-    if uri and not any(place.startswith(_RUN) for place in places):
+    uri, studies = settings.pop("tracking.uri", None), settings.pop("studies", "latest")
+    folders = [place for place in places if not place.startswith(_RUN)]
+    if uri and folders == places:
         raise UserError("tracking.uri would be ignored: no runs:/ID is given. Leave it out.")
-    parts = [_read(place, uri) for place in places]
-    is_one_folder = len(places) == 1 and not places[0].startswith(_RUN)
-    out = Path(str(settings.pop("out", places[0] if is_one_folder else "results/runs/report")))
-    study = analysis.merge(parts)
+    if studies not in STUDIES:
+        raise unknown("value of studies", studies, STUDIES)
+    out = Path(str(settings.pop("out", _default_out(places, studies))))
+    if studies == "all":
+        _check_all_studies(places, out)
+        study = analysis.load(*places, studies="all")
+    else:
+        study = analysis.merge([_read(place, uri) for place in places])
     settings["ensemble_size"] = settings.pop("L", None)
     page = analysis.write_report(study, out, **settings)
-    if len(parts) == 1:
-        write_reproduction(parts[0], out)
+    if len(study.parts) == 1:
+        write_reproduction(study.parts[0], out)
     show_summary(study, **settings)
+    for omission in study.omissions:
+        say(omission, "yellow")
+    if studies == "latest":
+        _hint_at_earlier_studies(folders, study)
+    elif "metric" not in settings and (unranked := lacking_the_metric(study)):
+        say(
+            f"Not ranked, for want of the latest study's metric: {listed(unranked)}. "
+            "Give a metric= that all the studies stored.",
+            "yellow",
+        )
     say(f"Report: {page}")
     return 0
+
+
+def _default_out(places: list[str], studies: str) -> Path:
+    if len(places) > 1 or places[0].startswith(_RUN):
+        return Path("results/runs/report")
+    return Path(places[0], _ALL_STUDIES) if studies == "all" else Path(places[0])
+
+
+def _check_all_studies(places: list[str], out: Path) -> None:
+    if any(place.startswith(_RUN) for place in places):
+        raise UserError("studies=all needs results folders: an MLflow run holds only one study.")
+    if (out / "manifest.json").exists():
+        raise UserError(
+            f"{out} holds one study's results, which a report of all studies would misdescribe. "
+            "Choose another out=, or leave it out."
+        )
+
+
+def _hint_at_earlier_studies(folders: list[str], study: analysis.Study) -> None:
+    names = {name for folder in folders for name in further_datasets(folder)}
+    if unreported := sorted(names.difference(study.datasets.index)):
+        say(f"Earlier studies also have {listed(unreported)}. Add studies=all to include them.")
 
 
 def _read(place: str, uri: str | None) -> Results:
@@ -47,9 +88,9 @@ def _read(place: str, uri: str | None) -> Results:
 
 
 def show_summary(study: analysis.Study, metric: str | None = None, **options: Any) -> None:
-    fields = [field_of(board) for board in scoreboards(study, metric, **options)]
-    if fields:
-        show_table(summary_of(study, fields))
-    for field in fields:
-        for note in scoring_notes(field):
+    ranked = [shared_scores(board) for board in scoreboards(study, metric, **options)]
+    if ranked:
+        show_table(summary_of(study, ranked))
+    for shared in ranked:
+        for note in scoring_notes(shared):
             say(note)

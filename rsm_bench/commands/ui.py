@@ -1,4 +1,6 @@
 from argparse import Namespace
+from contextlib import chdir
+from tempfile import TemporaryDirectory
 
 from rsm_bench.commands.arguments import one_folder, split
 from rsm_bench.sweep.config.schema import Tracking
@@ -10,5 +12,7 @@ def main(options: Namespace) -> int:
     places, settings = split(options.words, ["tracking.uri", "tracking.experiment"])
     uri = tracking_uri(settings.get("tracking.uri"), one_folder(places) if places else None)
     experiment = str(settings.get("tracking.experiment", Tracking().experiment))
-    serve(uri, experiment, options.port, not options.no_browser)
+    # MLflow's server imports from its working folder, which may be someone else's results.
+    with TemporaryDirectory() as empty, chdir(empty):
+        serve(uri, experiment, options.port, not options.no_browser)
     return 0

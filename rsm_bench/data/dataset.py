@@ -27,6 +27,7 @@ class Protocol:
 
     cv: dict[str, Any] = field(default_factory=dict)  # overrides of the top-level `cv`
     official: tuple[OfficialSplit, ...] = ()
+    splitter_name: str = ""  # of the user's splitter, if that gave `official`
     train_rows: int | None = None  # the first rows are the standard training set
     has_test_file: bool = False  # then that split is the only one
     groups: np.ndarray | None = None  # for each row; those of one group stay on one side
@@ -62,6 +63,7 @@ class Dataset:
     protocol: Protocol = field(default_factory=Protocol, repr=False)
     entry: Entry | None = field(default=None, repr=False)  # loads it again, without a path
     path: Path | None = field(default=None, repr=False)
+    is_users: bool = False  # from a file or from Python
     companions: dict[str, Path] = field(default_factory=dict, repr=False)  # files, by their key
     feature_groups: np.ndarray | None = field(default=None, repr=False)  # a number per attribute
     always: tuple[int, ...] = ()  # the attributes that every member sees

@@ -15,7 +15,14 @@ from rsm_bench.data.leaks import refuse_subject_columns, with_copies_grouped
 from rsm_bench.data.locate import Located, file_checksum, locate
 from rsm_bench.data.names import family_of
 from rsm_bench.data.roles import ROLES, role_columns
-from rsm_bench.data.settings import DataSettings, Entry, Reading, SyntheticEntry, parse_entries
+from rsm_bench.data.settings import (
+    DataSettings,
+    Entry,
+    Reading,
+    SourceEntry,
+    SyntheticEntry,
+    parse_entries,
+)
 from rsm_bench.data.sources.bundled import read_bundled
 from rsm_bench.data.sources.openml.source import OpenML
 from rsm_bench.data.sources.synthetic import generate, recipe
@@ -60,7 +67,7 @@ def portable_entries(settings: DataSettings, datasets: list[Dataset]) -> list[An
     entries = []
     for dataset in {id(dataset.entry): dataset for dataset in datasets}.values():
         assert dataset.entry is not None
-        entry = dataset.entry.inheriting(settings, reading=dataset.path is not None)
+        entry = dataset.entry.inheriting(settings, reading=dataset.is_users)
         if dataset.path and files[dataset.path.name] > 1:
             entry = entry.but(sha256=file_checksum(dataset.path), family=dataset.family)
         names = {key: portable_name(path, dataset.path) for key, path in dataset.companions.items()}
@@ -119,6 +126,8 @@ class _Loader:
         with self._reporting(located, fatal=not self.optional):
             if isinstance(located.entry, SyntheticEntry):
                 table = generate(located.entry, self.settings.seed)
+            elif located.entry.in_memory is not None:
+                table = located.entry.in_memory.table()
             elif located.path:
                 table = self._read(located, located.path)
             else:
@@ -128,7 +137,9 @@ class _Loader:
 
     def _entry(self, located: Located) -> tuple[Entry, dict[str, Path]]:
         """The entry with the settings that it inherits, and the further files that those name."""
-        entry = located.entry.inheriting(self.settings, reading=located.kind == "file")
+        entry = located.entry.inheriting(self.settings, reading=located.is_users)
+        if isinstance(entry, SourceEntry) and entry.in_memory and entry.in_memory.y is not None:
+            entry = entry.but(target=None)  # a top-level target is for tables that hold the label
         return entry, find_companions(entry, located.path, self.folders)
 
     def _read(self, located: Located, path: Path) -> Table:
@@ -170,7 +181,9 @@ class _Loader:
         entry, companions = self._entry(located)
         cv = self.settings.cv.model_copy(update=entry.cv)
         # Like the other settings of a file, a top-level column leaves data that lacks it alone.
-        roles = role_columns(table, cv, located.kind == "file" or bool(entry.cv.keys() & ROLES))
+        roles = role_columns(
+            table, cv, (located.is_users and not table.groups) or bool(entry.cv.keys() & ROLES)
+        )
         dataset = replace(
             tidy(table, entry, located.name, roles),
             family=entry.family
@@ -178,6 +191,7 @@ class _Loader:
             source=recipe(entry) if isinstance(entry, SyntheticEntry) else entry.source,
             entry=located.entry,
             path=located.path,
+            is_users=located.is_users,
             companions=companions,
             position=located.position,
         )
@@ -187,7 +201,7 @@ class _Loader:
         dataset = with_feature_groups(dataset, groups, entry.always)
         is_ready_made = scheme_of(dataset, self.settings) in READY_MADE
         dataset = with_copies_grouped(dataset, cv.groups is not False and not is_ready_made)
-        if located.kind == "file" and cv.groups is not False:
+        if located.is_users and cv.groups is not False:
             names = table.unique_labels()
             kept = {names[table.position(column, "keep")] for column in entry.keep}
             dataset = refuse_subject_columns(dataset, kept)

@@ -11,6 +11,7 @@ from rsm_bench.data.files.formats import FORMAT_NAMES, dataset_name, holds_a_tab
 from rsm_bench.data.files.parquet import parts_of
 from rsm_bench.data.names import BUNDLED, named_set, set_names
 from rsm_bench.data.settings import Entry, SourceEntry, SyntheticEntry, parse_entries
+from rsm_bench.data.sources.memory import InMemory
 from rsm_bench.data.sources.synthetic import default_name
 from rsm_bench.errors import UserError, unknown
 
@@ -22,7 +23,7 @@ FIXED_BY_TASK = ("target", "cv", "train_rows", "first_rows", "classes")
 
 @dataclass(frozen=True)
 class Located:
-    kind: Literal["bundled", "file", "synthetic", "openml", "absent"]
+    kind: Literal["bundled", "file", "memory", "synthetic", "openml", "absent"]
     entry: Entry  # holds no path
     path: Path | None = None
     absence: str = ""
@@ -33,6 +34,11 @@ class Located:
         if isinstance(self.entry, SyntheticEntry):
             return default_name(self.entry)
         return self.entry.source
+
+    @property
+    def is_users(self) -> bool:
+        """Whether the settings for reading apply to it, and the guards against leaks."""
+        return self.kind in ("file", "memory")
 
     @property
     def own_name(self) -> str:
@@ -46,6 +52,10 @@ class Located:
 def locate(entry: Entry, folders: list[Path]) -> Iterator[Located]:
     if isinstance(entry, SyntheticEntry):
         yield Located("synthetic", entry)
+    elif entry.in_memory is not None:
+        if not isinstance(entry.in_memory, InMemory):
+            raise UserError("in_memory is for data that is given to rsm_bench.run.")
+        yield Located("memory", entry)
     elif match := OPENML.fullmatch(entry.source):
         _check_openml(entry, *match.groups())
         yield Located("openml", entry)

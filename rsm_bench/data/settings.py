@@ -186,7 +186,7 @@ class BaseEntry(Options):
         # A dumped default would override the top-level setting when it is read back.
         values = dump(self)
         order = dict.fromkeys(["source", "synthetic", "name", *values])
-        written = {key: values[key] for key in order if key in self.given()}
+        written = {key: values[key] for key in order if key in self.given() and key in values}
         return written["source"] if list(written) == ["source"] else written
 
     def given(self) -> dict[str, Any]:
@@ -212,6 +212,7 @@ class SourceEntry(BaseEntry):
     fallback: Text | None = None  # a file of data_dir to take if the source is not there
     prefer_folder: bool = False
     sha256: Text | None = None  # tells apart files of the same name
+    in_memory: Any = Field(default=None, exclude=True)  # the data itself, from Python
 
     @model_validator(mode="before")
     @classmethod

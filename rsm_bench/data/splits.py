@@ -16,7 +16,7 @@ from numpy.random import RandomState
 from rsm_bench.data.dataset import Dataset, OfficialSplit, Protocol, counted
 from rsm_bench.data.settings import CrossValidation, DataSettings
 from rsm_bench.errors import UserError
-from rsm_bench.folds import Fold, deal_folds, folds_of, forward_fold, group_strata
+from rsm_bench.folds import TrainTest, deal_folds, folds_of, forward_fold, group_strata
 
 MIN_TRAINING_ROWS = 2
 MOST_SPLIT_ROWS = 50_000_000  # over all folds of leave-one-out, each of which lists its rows
@@ -91,7 +91,7 @@ def describe_splits(dataset: Dataset, settings: DataSettings, splits: list[Split
     sizes = f"{len(splits[0].train):,} training and {len(splits[0].test):,} test rows"
     parts = [
         {
-            "official": f"the task's own {counted(n_folds, 'fold')}",
+            "official": f"{protocol.splitter_name or 'the task'}'s own {counted(n_folds, 'fold')}",
             "test file": f"the test file, with {sizes}",
             "column": f"the {counted(n_folds, 'fold')} of {names.get('column')!r}",
             "standard": f"the standard split, with {sizes}",
@@ -157,16 +157,21 @@ def _own(dataset: Dataset, strata: np.ndarray, settings: DataSettings) -> Iterat
         yield from ((repeat, fold, train, test) for fold, (train, test) in enumerate(folds))
 
 
-def _ready_made(protocol: Protocol, n_rows: int, scheme: Scheme) -> list[Fold]:
+def _ready_made(protocol: Protocol, n_rows: int, scheme: Scheme) -> list[TrainTest]:
     """The folds that came with the data, if they keep its groups whole and its times in order."""
-    rows, names = np.arange(n_rows), protocol.role_names
+    rows = np.arange(n_rows)
     folds = [(rows[: protocol.train_rows], rows[protocol.train_rows :])]
     if protocol.folds is not None:
         if scheme == "test file":
             raise UserError("test= and cv.column each decide the split. Leave one out.")
         _check_size(protocol.folds.max() + 1, n_rows)
         folds = folds_of(protocol.folds)
-    groups, times = protocol.groups, protocol.times
+    check_given_folds(folds, protocol)
+    return folds
+
+
+def check_given_folds(folds: list[TrainTest], protocol: Protocol) -> None:
+    groups, times, names = protocol.groups, protocol.times, protocol.role_names
     for train, test in folds:
         if groups is not None and (shared := np.intersect1d(groups[train], groups[test])).size:
             raise UserError(
@@ -178,7 +183,6 @@ def _ready_made(protocol: Protocol, n_rows: int, scheme: Scheme) -> list[Fold]:
                 f"The given split tests on rows that {names['order']!r} does not put after all "
                 "training rows. Correct it, or let cv.order make the folds."
             )
-    return folds
 
 
 def _folds(
@@ -187,7 +191,7 @@ def _folds(
     cv: CrossValidation,
     random: RandomState,
     is_repeat: bool,
-) -> list[Fold]:
+) -> list[TrainTest]:
     groups, times = protocol.groups, protocol.times
     units, noun = np.arange(len(strata)), "rows"
     if times is not None:
@@ -221,7 +225,7 @@ def _check_size(n_folds: int, n_rows: int) -> None:
 
 def _holdout(
     strata: np.ndarray, protocol: Protocol, cv: CrossValidation, random: RandomState
-) -> Fold:
+) -> TrainTest:
     assert cv.holdout is not None
     groups, times = protocol.groups, protocol.times
     tested = math.ceil(cv.holdout * len(strata)) if cv.holdout < 1 else int(cv.holdout)
@@ -244,7 +248,7 @@ def _holdout(
     return np.sort(order[:-tested]), np.sort(order[-tested:])
 
 
-def _halves(held_out: np.ndarray, protocol: Protocol, random: RandomState) -> Fold:
+def _halves(held_out: np.ndarray, protocol: Protocol, random: RandomState) -> TrainTest:
     """Validation rows, and test rows that come later and are of other groups."""
     if protocol.times is not None:
         times, groups = protocol.times[held_out], protocol.groups

@@ -53,6 +53,17 @@ class ScaledDetectors:
     def is_constant(self) -> np.ndarray:
         return self.raw.is_constant
 
+    @property
+    def has_cost_per_call(self) -> bool:
+        return self.raw.has_cost_per_call
+
+    def importances(self, n_columns: int) -> None:
+        """A detector has no target, so no measure of its own says what it relies on."""
+
+    def as_estimator(self, *arguments: Any) -> Any:
+        """See `Batch`. The detector gives raw scores."""
+        return self.raw.as_estimator(*arguments)
+
     def outputs(self, queries: Queries, start: int, stop: int, wanted: Wanted) -> Outputs:
         raw = self.raw.outputs(queries, start, stop, wanted)
         return self._scaled(raw.values[:, 0], slice(start, stop))

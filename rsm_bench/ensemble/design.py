@@ -1,157 +1,161 @@
-"""Choices made from the training data: tuned sizes and parameters, selected members, and weights.
+"""Choices made from the training data: tuned sizes and parameters, members, weights, combiners.
 
 All of them see a `Workbench` only, so none can see a test row.
 """
 
 import itertools
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
 
-from rsm_bench.ensemble.combine import UNWEIGHTED
-from rsm_bench.ensemble.held_out import Cell, best_candidates, ensemble_merits, member_merits
-from rsm_bench.ensemble.sampling import Draw, Sampling, count_of
-from rsm_bench.ensemble.weighting import univariate_weights
+from rsm_bench.ensemble.combiners.interface import as_users_see
+from rsm_bench.ensemble.combiners.named import resolve_rule
+from rsm_bench.ensemble.counts import count_of, counts_of
+from rsm_bench.ensemble.draw import Draw
+from rsm_bench.ensemble.held_out import (
+    Readout,
+    best_candidates,
+    ensemble_merits,
+    held_out_values,
+    member_merits,
+)
+from rsm_bench.ensemble.parts import call_fit
+from rsm_bench.ensemble.recipe import Recipe
 from rsm_bench.ensemble.workbench import Workbench
-from rsm_bench.errors import UserError, unknown
-from rsm_bench.learners.base import is_count
-from rsm_bench.learners.traits import final_step, has_probabilities
-from rsm_bench.metrics import Metric
+from rsm_bench.learners.base import Queries
+from rsm_bench.learners.outputs import Wanted
 
 TUNING_GRID = ("sqrt", 0.1, 0.25, "half", 0.75, 1.0)
-_NO_LABELS = "Tuning, weighting and selecting need labels, and a detector has none."
+SAMPLER = "sampler__"  # begins the name of a parameter that is the sampler's
 Choice = dict[str, Any]  # values for some of an estimator's parameters
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """A sampling plan, whose `max_features` may be "tuned", and what else is learnt."""
-
-    sampling: Sampling = field(default_factory=Sampling)
-    vote_weights: str | None = None
-    candidates: int = 1  # subspaces drawn for each one kept
-    tunes_splits: bool = False  # tune the learner's own `max_features`, as for a forest
-    single: bool = False  # its one member is scored on its own outputs, whatever the rule
-
-    @property
-    def tunes_size(self) -> bool:
-        return _says(self.sampling.max_features, "tuned")
-
-    @property
-    def searches(self) -> bool:
-        """Whether it cross-validates inside the training set."""
-        return bool(
-            self.tunes_size or self.tunes_splits or self.vote_weights or self.candidates > 1
-        )
-
-    def check(self, task: str, rule: str, estimator: Any, metric: Metric) -> None:
-        if self.vote_weights is not None and not _says(self.vote_weights, "cv"):
-            raise unknown("vote_weights", self.vote_weights, [None, "cv"])
-        if not is_count(self.candidates):
-            raise UserError(f"candidates={self.candidates!r} must be a whole number of at least 1.")
-        if self.vote_weights and rule in UNWEIGHTED:
-            raise UserError(f"The {rule} rule cannot weight its members. Choose another rule.")
-        if self.searches:
-            check_search(task, estimator, metric)
-        if task == "detection" and _says(self.sampling.feature_weights, "univariate"):
-            raise UserError(_NO_LABELS)
-
-
-def check_search(task: str, estimator: Any, metric: Metric) -> None:
-    """Refuse what cross-validation inside the training rows could not score."""
-    if task == "detection":
-        raise UserError(_NO_LABELS)
-    if metric.reads == "probabilities" and not has_probabilities(estimator):
-        raise UserError(
-            f"Choosing by {metric.name} needs probabilities, and "
-            f"{type(final_step(estimator)).__name__} has none. Choose another metric."
-        )
-
-
-@dataclass(frozen=True)
 class Design:
-    """The members of an ensemble. For each of `cells`, the ensemble is the first L of them."""
+    """The members of an ensemble. Each readout combines the first L of them."""
 
     bench: Workbench
     draw: Draw
-    members: np.ndarray
     weights: np.ndarray
-    cells: list[Cell]
-    tuned: int | None  # the size
+    combiners: dict[Readout, Any]
+    d: int | None  # if it was tuned, or went to a parameter of the learner
     chosen: Choice
 
 
-def _says(value: Any, word: str) -> bool:
-    return isinstance(value, str) and value == word
+class _Candidate(NamedTuple):
+    """One thing to try: a size, if that is sought, and values for the tuned parameters."""
+
+    d: int | None
+    choice: Choice
 
 
 def designs(
-    bench: Workbench, recipe: Recipe, cells: list[Cell], choices: Sequence[Choice] = ()
+    bench: Workbench, recipe: Recipe, readouts: list[Readout], choices: Sequence[Choice] = ()
 ) -> Iterator[Design]:
-    """As few designs as serve all `cells`; just one, unless something is tuned or selected.
+    """As few designs as serve all `readouts`; just one, unless something is tuned or selected.
 
-    The best of `choices` for the learner's parameters is sought together with the best size.
+    The best of `choices` is sought together with the best size, for each readout.
     """
-    plan = recipe.sampling
-    if _says(plan.feature_weights, "univariate"):
-        plan = replace(plan, feature_weights=univariate_weights(bench))
-    sizes = _candidate_sizes(bench, recipe) if recipe.tunes_size or recipe.tunes_splits else [None]
-    candidates: list[tuple[int | None, Choice]] = [
-        (size, choice | {"max_features": size} if recipe.tunes_splits else choice)
-        for size, choice in itertools.product(sizes, choices or [{}])
+    candidates = [
+        _Candidate(d, choice)
+        for d, choice in itertools.product(_sizes(bench, recipe), choices or [{}])
     ]
-
-    def set_up(size: int | None, choice: Choice) -> tuple[Workbench, Sampling]:
-        own = replace(bench, estimator=with_choice(bench.estimator, choice)) if choice else bench
-        return own, replace(plan, max_features=size) if recipe.tunes_size else plan
-
-    best = np.zeros(len(cells), int)
+    winners = np.zeros(len(readouts), int)
     if len(candidates) > 1:
-        best = best_candidates(
-            candidates, lambda own: ensemble_merits(*set_up(*own), cells, recipe.single)
-        )
-    for place in np.unique(best):
-        served = [cells[index] for index in np.flatnonzero(best == place)]
-        yield from _choose_members(*set_up(*candidates[place]), recipe, served, *candidates[place])
+        winners = best_candidates(candidates, lambda one: _merits(bench, recipe, one, readouts))
+    for winner in np.unique(winners):
+        won = [readouts[place] for place in np.flatnonzero(winners == winner)]
+        yield from _designs_of(bench, recipe, candidates[winner], won)
 
 
 def choice_text(choice: Choice) -> str:
-    return ",".join(f"{name}={value}" for name, value in choice.items())
+    """On one line, and without any address in memory."""
+    text = ",".join(f"{name}={value}" for name, value in choice.items())
+    return re.sub(r"<function (\S+) at 0x\w+>| at 0x\w+", r"\1", re.sub(r"\n\s*", " ", text))
 
 
 def with_choice(estimator: Any, choice: Choice) -> Any:
     return clone(estimator).set_params(**choice)
 
 
-def _candidate_sizes(bench: Workbench, recipe: Recipe) -> list[int]:
-    """The size nearest the usual default comes first, and so wins ties."""
-    total = bench.n_drawable if recipe.tunes_size else bench.training.X.shape[1]
-    usual = count_of("half" if recipe.tunes_size else "sqrt", total)
+def _sizes(bench: Workbench, recipe: Recipe) -> Sequence[int | None]:
+    """The sizes to try. The one nearest the usual default comes first, and so wins ties."""
+    if recipe.tunes_size:
+        total, usual = bench.n_drawable, "half"
+    elif recipe.tunes_splits:
+        total, usual = bench.training.X.shape[1], "sqrt"
+    elif recipe.d_parameter:
+        return counts_of(recipe.max_features, bench.n_drawable)[:1]
+    else:
+        return [None]
     sizes = {count_of(size, total) for size in TUNING_GRID}
-    return sorted(sizes, key=lambda size: (abs(size - usual), size))
+    return sorted(sizes, key=lambda size: (abs(size - count_of(usual, total)), size))
 
 
-def _choose_members(
-    bench: Workbench,
-    plan: Sampling,
-    recipe: Recipe,
-    cells: list[Cell],
-    tuned: int | None,
-    chosen: Choice,
+def _set_up(bench: Workbench, recipe: Recipe, candidate: _Candidate) -> tuple[Workbench, Recipe]:
+    """Put the candidate's values where they belong: in the learner, the sampler or the recipe."""
+    of_learner: Choice = {}
+    of_sampler: Choice = {}
+    for name, value in candidate.choice.items():
+        (of_sampler if name.startswith(SAMPLER) else of_learner)[name.removeprefix(SAMPLER)] = value
+    if parameter := "max_features" if recipe.tunes_splits else recipe.d_parameter:
+        of_learner[parameter], recipe = candidate.d, replace(recipe, max_features=1.0)
+    elif candidate.d:
+        recipe = replace(recipe, max_features=candidate.d)
+    if of_learner:
+        bench = replace(bench, estimator=with_choice(bench.estimator, of_learner))
+    if of_sampler:
+        recipe = replace(recipe, sampler=with_choice(recipe.sampler, of_sampler))
+    return bench, recipe
+
+
+def _merits(
+    bench: Workbench, recipe: Recipe, candidate: _Candidate, readouts: list[Readout]
+) -> list[float]:
+    bench, recipe = _set_up(bench, recipe, candidate)
+    if hasattr(recipe.combiner, "fit"):  # it has no rows left to be fitted on
+        usual = resolve_rule("auto", bench.training.task, bench.estimator)
+        recipe, readouts = replace(recipe, combiner=None), [Readout(L, usual) for L, _ in readouts]
+    return ensemble_merits(bench, recipe, readouts)
+
+
+def _designs_of(
+    bench: Workbench, recipe: Recipe, candidate: _Candidate, readouts: list[Readout]
 ) -> Iterator[Design]:
-    draw, drawn = bench.draw(plan), np.arange(max(cells)[0] * recipe.candidates)
-    weights = np.ones(len(drawn))
-    if recipe.vote_weights or recipe.candidates > 1:
-        merits, evidence = member_merits(bench, plan, drawn)
-        if recipe.vote_weights:
-            weights = evidence
+    bench, recipe = _set_up(bench, recipe, candidate)
+    draw = recipe.draw(bench, max(readouts).L * recipe.candidates)
+    weights = np.ones(len(draw))
+    if recipe.judges_members:
+        merits, earned = member_merits(bench, draw)
+        weights = earned if recipe.vote_weights else weights
     if recipe.candidates == 1:
-        yield Design(bench, draw, drawn, weights, cells, tuned, chosen)
+        yield Design(bench, draw, weights, _combiners(bench, recipe, draw, readouts), *candidate)
         return
-    for n_members in dict(cells):
-        kept = np.argsort(-merits[: n_members * recipe.candidates], kind="stable")[:n_members]
-        served = [cell for cell in cells if cell[0] == n_members]
-        yield Design(bench, draw, kept, weights[kept], served, tuned, chosen)
+    for L in dict(readouts):  # the best L of its own candidates are not the start of a larger L's
+        kept = np.argsort(-merits[: L * recipe.candidates], kind="stable")[:L]
+        of_this_size, best = [readout for readout in readouts if readout.L == L], draw.take(kept)
+        combiners = _combiners(bench, recipe, best, of_this_size)
+        yield Design(bench, best, weights[kept], combiners, *candidate)
+
+
+def _combiners(
+    bench: Workbench, recipe: Recipe, draw: Draw, readouts: list[Readout]
+) -> dict[Readout, Any]:
+    """Each readout's combiner. One that learns is fitted on the outputs of the first L members."""
+    if not hasattr(recipe.combiner, "fit"):
+        return {readout: recipe.combiner_for(readout.rule) for readout in readouts}
+    if getattr(recipe.combiner, "fits_on_training_rows", False):
+        batches = bench.stream(draw, Queries(bench.training.X), [len(draw)], Wanted())
+        values, truth = np.concatenate([outputs.values for _, outputs, _ in batches]), bench.truth
+    else:
+        values, truth = held_out_values(bench, draw), bench.held_out_truth
+    outputs, fitted = as_users_see(values, bench.training.task), {}
+    for readout in readouts:
+        fitted[readout] = clone(recipe.combiner, safe=False)
+        weighting = {"sample_weight": truth.weights}
+        call_fit(fitted[readout], outputs[: readout.L], truth.y, bench.training.seed, weighting)
+    return fitted

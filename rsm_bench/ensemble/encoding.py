@@ -1,11 +1,14 @@
 """From a table's attributes to the columns that a model sees, keeping track of which are which."""
 
-from typing import Any
+import copy
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
 from rsm_bench.errors import UserError
+from rsm_bench.learners.base import Members
+from rsm_bench.learners.levels import entries_at
 from rsm_bench.learners.units import Units
 
 _MISSING_LEVEL = -2.0
@@ -39,6 +42,8 @@ class Encoder:
         mutes_constants: bool = True,
     ) -> None:
         self.one_hot = one_hot
+        self.saw_sparse = sparse.issparse(X)
+        self.saw_missing = bool(np.isnan(np.min(X.data if self.saw_sparse else X, initial=0)))
         self._levels: dict[int, np.ndarray] = {}
         self._share_of_last: dict[int, float] = {}
         widths = np.ones(X.shape[1], np.int64)
@@ -61,9 +66,9 @@ class Encoder:
         if not (fills or sparse.issparse(X)):
             is_empty = np.isnan(X).all(axis=0) & ~(nominal & one_hot)
             self._fill = np.where(is_empty, 0.0, np.nan) if is_empty.any() else None
-        self._units = None
+        self.scaling: Units | None = None
         if scales:
-            self._units = Units.standard(self.transform(X), self.nominal, mutes_constants)
+            self.scaling = Units.standard(self.transform(X), self.nominal, mutes_constants)
 
     def transform(self, X: Any) -> Any:
         if sparse.issparse(X):
@@ -75,26 +80,50 @@ class Encoder:
             X = np.where(np.isnan(X), self._fill, X)
         if self._levels:
             X = self._one_hot(X)
-        if self._units:
-            X = self._units.transform(X)
+        if self.scaling:
+            X = self.scaling.transform(X)
         return np.require(X, requirements=["C", "W"])  # one layout, so one compiled kernel
+
+    def columns_of(self, attributes: np.ndarray) -> np.ndarray:
+        return Members.of([attributes]).expanded(self.bounds).columns
+
+    def unscaled_for(self, attributes: np.ndarray) -> Self:
+        """The encoder of a table that has only these attributes, less its scaling."""
+        taken, widths = copy.copy(self), np.diff(self.bounds)[attributes]
+        taken._levels = entries_at(self._levels, attributes)
+        taken._share_of_last = entries_at(self._share_of_last, attributes)
+        taken.bounds = np.concatenate([[0], np.cumsum(widths)])
+        taken.attributes = np.repeat(np.arange(len(attributes)), widths)
+        taken.nominal = self.nominal[self.columns_of(attributes)]
+        taken._fill = None if self._fill is None else self._fill[attributes]
+        taken.scaling = None
+        return taken
+
+    def column_names(self, names: list[str], level_names: dict[int, list[str]]) -> list[str]:
+        """Each column's attribute by name and, if it marks a level, that level: "sky=rain"."""
+        column_names = [names[attribute] for attribute in self.attributes]
+        for place, levels in self._levels.items():
+            for column, level in enumerate(_marked(levels), self.bounds[place]):
+                text = "nan" if level == _MISSING_LEVEL else level_names[place][int(level)]
+                column_names[column] += f"={text}"
+        return column_names
 
     def decode(self, columns: np.ndarray) -> np.ndarray:
         """Unscaled columns as attributes again. A blend of levels becomes the strongest."""
         X = columns[:, self.bounds[:-1]]
         for place, levels in self._levels.items():
             marks = columns[:, self.bounds[place] : self.bounds[place + 1]]
-            found = levels[marks.argmax(axis=1) if len(levels) > 2 else -1 * (marks[:, 0] > 0.5)]
+            if len(levels) > 2:
+                found = levels[marks.argmax(axis=1)]
+            else:
+                found = np.where(marks[:, 0] > 0.5, levels[-1], levels[0])
             X[:, place] = np.where(found == _MISSING_LEVEL, np.nan, found)
         return X
 
     def _one_hot(self, X: np.ndarray) -> np.ndarray:
         columns = X.take(self.attributes, axis=1)
         values = _with_missing_level(columns[:, self.nominal])
-        all_levels = self._levels.values()
-        marked = np.concatenate(
-            [levels if len(levels) > 2 else levels[-1:] for levels in all_levels]
-        )
+        marked = np.concatenate([_marked(levels) for levels in self._levels.values()])
         marks = (values == marked).astype(np.float64)
         if self._share_of_last:
             pairs = np.isin(self.attributes[self.nominal], list(self._share_of_last))
@@ -104,6 +133,11 @@ class Encoder:
                 marks[:, pairs] += is_unknown * list(self._share_of_last.values())
         columns[:, self.nominal] = marks
         return columns
+
+
+def _marked(levels: np.ndarray) -> np.ndarray:
+    """Those of an attribute's levels that get a column."""
+    return levels if len(levels) > 2 else levels[-1:]
 
 
 def _with_missing_level(values: np.ndarray) -> np.ndarray:

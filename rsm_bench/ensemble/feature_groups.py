@@ -44,6 +44,20 @@ class FeatureGroups:
     def __len__(self) -> int:
         return len(self.bounds) - 1
 
+    @property
+    def firsts(self) -> np.ndarray:
+        """One attribute to stand for each group."""
+        return self.attributes[self.bounds[:-1]]
+
+    def of_attributes(self, chosen: Members, keeps_repeats: bool = False) -> Members:
+        """The members, given by some attributes, as the groups that those are in."""
+        group_of = np.full(len(self.attributes) + len(self.always), -1)
+        group_of[self.attributes] = np.repeat(np.arange(len(self)), np.diff(self.bounds))
+        groups = group_of[chosen.columns]
+        bounds = np.concatenate([[0], np.cumsum(groups >= 0)])[chosen.bounds]
+        drawn = replace(chosen, columns=groups[groups >= 0], bounds=bounds)
+        return drawn if keeps_repeats or not bounds[-1] else drawn.distinct()[0]
+
     def means(self, by_attribute: np.ndarray) -> np.ndarray:
         sums = np.add.reduceat(by_attribute[self.attributes], self.bounds[:-1])
         return sums / np.diff(self.bounds)

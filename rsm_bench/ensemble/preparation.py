@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rsm_bench.ensemble.encoding import Encoder
-from rsm_bench.ensemble.sampling import random_order
+from rsm_bench.ensemble.randomness import random_order
 from rsm_bench.errors import UserError
 from rsm_bench.learners.base import Training
 from rsm_bench.learners.traits import imputes, reads_levels, takes_categories, takes_missing

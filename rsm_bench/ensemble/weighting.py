@@ -1,12 +1,7 @@
-"""Weights for members' votes, and for the drawing of attributes."""
-
-from dataclasses import replace
+"""Weights for the members' votes."""
 
 import numpy as np
 
-from rsm_bench.ensemble.workbench import Workbench
-from rsm_bench.learners.linear.additive import class_moments
-from rsm_bench.learners.units import Units
 from rsm_bench.metrics import BUILT_IN, Metric, Predicted, Truth
 
 _LEAST_WEIGHT = 1e-9  # so that members that are all at chance vote equally
@@ -45,29 +40,3 @@ class VoteWeight:
         if self._metric == BUILT_IN["rmse"]:
             shortfall *= shortfall
         return np.log((1 + self._margin) / (shortfall + self._margin))
-
-
-def univariate_weights(bench: Workbench) -> np.ndarray:
-    """Each attribute's best correlation with the target; for classes, the correlation ratio.
-
-    Under balanced accuracy every class weighs the same.
-    """
-    training, shares = bench.training, bench.training.row_weights
-    shares = shares / shares.max()
-    if bench.metric == BUILT_IN["balanced_accuracy"]:
-        shares = shares / np.bincount(training.y, shares)[training.y]
-    shares = shares / shares.sum()
-    X, bounds = bench.as_numbers()
-    training = replace(training, X=Units.standard(X).transform(X), weights=shares)
-    pooled = replace(training, y=np.zeros(len(shares), np.int64), classes=None)
-    _, centre, variance = class_moments(pooled)
-    if training.task == "regression":
-        target = Units.standard(training.y[:, None]).transform(training.y[:, None])[:, 0]
-        target -= target @ shares
-        covariance = (training.X - centre.T).T @ (target * shares)
-        explained = covariance**2 / (target**2 @ shares or 1.0)
-    else:
-        totals, means, _ = class_moments(training)
-        explained = (means - centre) ** 2 @ totals
-    correlations = np.sqrt(explained / np.where(variance > 0, variance, np.inf)[:, 0])
-    return np.maximum(np.maximum.reduceat(correlations, bounds[:-1]), _LEAST_WEIGHT)

@@ -1,26 +1,27 @@
 """Fit and apply members in batches: the one code path of the estimators and the sweep."""
 
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any, Self, TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from rsm_bench.ensemble.anomaly import AnomalyScale, ScaledDetectors
-from rsm_bench.ensemble.combine import OutOfBag, Tally, predicted_alone
+from rsm_bench.ensemble.combiners.out_of_bag import OutOfBag
+from rsm_bench.ensemble.combiners.tally import Tally, predicted_alone
+from rsm_bench.ensemble.draw import Draw
 from rsm_bench.ensemble.encoding import Encoder
 from rsm_bench.ensemble.feature_groups import FeatureGroups
 from rsm_bench.ensemble.preparation import InnerFolds
-from rsm_bench.ensemble.sampling import Draw, Sampling
 from rsm_bench.learners.base import Queries, Training, dense
 from rsm_bench.learners.outputs import Outputs, Wanted
 from rsm_bench.learners.registry import Batch, Trainer
-from rsm_bench.learners.traits import has_probabilities, ranks_by_decisions, reads_levels
+from rsm_bench.learners.traits import has_probabilities, imputes, ranks_by_decisions, reads_levels
 from rsm_bench.metrics import Metric, Predicted, Truth
 
 T = TypeVar("T")
@@ -96,8 +97,8 @@ class Workbench:
         """D: the number of attributes or, if they are grouped, of groups."""
         return len(self.feature_groups) if self.feature_groups else len(self.bounds) - 1
 
-    def tally(self, rules: Collection[str]) -> Tally:
-        return Tally(self.training.task, rules, has_probabilities(self.estimator))
+    def tally(self, combiners: Iterable[Any]) -> Tally:
+        return Tally(self.training.task, combiners, has_probabilities(self.estimator))
 
     def alone(self, outputs: Outputs) -> Predicted:
         """What one member says by itself."""
@@ -123,72 +124,81 @@ class Workbench:
         return encoder.transform(X), encoder.bounds[self.bounds]
 
     @cached_property
+    def attribute_table(self) -> Any:
+        """The training rows as a sampler gets them: a column for each attribute, without holes."""
+        X, bounds = self.training.X, self.bounds
+        if imputes(self.estimator) or reads_levels(self.estimator):
+            X, bounds = self.as_numbers()
+        widths = np.diff(bounds)
+        if widths.max() == 1:
+            return X
+        # Weighting each one-hot column by its place turns their sum into the level's number.
+        places = np.arange(bounds[-1]) - np.repeat(bounds[:-1], widths)
+        return np.add.reduceat(
+            X * np.where(np.repeat(widths, widths) > 1, places, 1), bounds[:-1], 1
+        )
+
+    @cached_property
+    def samplers(self) -> dict[Any, Any]:
+        """Those that have been fitted on these rows."""
+        return {}
+
+    @cached_property
     def _trainers(self) -> dict[bool, Trainer]:
         return {}
 
-    def trainer(self, draw: Draw) -> Trainer:
-        if draw.samples_rows not in self._trainers:
-            self._trainers[draw.samples_rows] = Trainer(
+    def trainer(self, samples_rows: bool) -> Trainer:
+        if samples_rows not in self._trainers:
+            self._trainers[samples_rows] = Trainer(
                 self.estimator,
                 self.training,
                 self.engine,
-                draw.samples_rows,
+                samples_rows,
                 self.scales_target,
                 self.keeps_copies,
             )
-        return self._trainers[draw.samples_rows]
+        return self._trainers[samples_rows]
 
-    def draw(self, plan: Sampling) -> Draw:
-        training = self.training
-        return Draw(plan, self.bounds, len(training.y), training.seed, self.feature_groups)
-
-    def _fit(self, trainer: Trainer, draw: Draw, members: np.ndarray) -> FittedBatch:
-        batch = trainer.fit(draw.members(members))
+    def _fit(self, draw: Draw, span: tuple[int, int]) -> FittedBatch:
+        batch = self.trainer(draw.samples_rows).fit(draw.members(*span, self.bounds))
         if self.training.task == "detection":
             return ScaledDetectors.of(batch, self.anomaly_scale)
         return batch
 
     def _threads_for(self, draw: Draw) -> int:
-        gains = self.trainer(draw).learner.gains_from_threads(draw.samples_rows)
+        gains = self.trainer(draw.samples_rows).learner.gains_from_threads(draw.samples_rows)
         return self.n_threads if gains else 1
 
-    def _longest_batch(self, draw: Draw, n_members: int) -> int:
+    def _longest_batch(self, draw: Draw) -> int:
+        n_members = len(draw)
         n_rows, n_columns = self.training.X.shape
         by_row = draw.samples_rows or self.training.task == "detection"
-        cells = n_rows * by_row + n_columns * self.training.n_outputs
+        per_member = n_rows * by_row + n_columns * self.training.n_outputs
         n_threads = self._threads_for(draw)
         per_thread = n_members if n_threads == 1 else n_members // (12 * n_threads)
-        return max(1, min(per_thread, _DRAWN_CELLS // cells))
+        return max(1, min(per_thread, _DRAWN_CELLS // per_member))
 
-    def fit(self, draw: Draw, members: np.ndarray) -> list[FittedBatch]:
-        trainer = self.trainer(draw)
-        pieces = spans([len(members)], self._longest_batch(draw, len(members)))
-        batches = (members[start:stop] for start, stop in pieces)
-        return list(
-            in_threads(lambda own: self._fit(trainer, draw, own), batches, self._threads_for(draw))
-        )
+    def fit(self, draw: Draw) -> list[FittedBatch]:
+        batches = spans([len(draw)], self._longest_batch(draw))
+        return list(in_threads(partial(self._fit, draw), batches, self._threads_for(draw)))
 
     def stream(
         self,
         draw: Draw,
-        members: np.ndarray,
         queries: Queries,
         stops: Iterable[int],
         wanted: Wanted,
     ) -> Iterator[tuple[slice, Outputs, np.ndarray]]:
         """Fit, apply and forget members, batch by batch, pausing at each of `stops`.
 
-        Yields the batch's place in `members`, its outputs, and which of it saw only constants.
+        Yields the batch's place in `draw`, its outputs, and which of it saw only constants.
         """
-        trainer = self.trainer(draw)
         # Fitting has a cost for each call, so it takes more members at once than applying does.
-        longest = min(
-            self._longest_batch(draw, len(members)), max(1, 2**21 // len(self.training.y))
-        )
+        longest = min(self._longest_batch(draw), max(1, 2**21 // len(self.training.y)))
         step = members_per_batch(self.training.n_outputs, queries.n_rows)
 
         def fit(span: tuple[int, int]) -> tuple[int, FittedBatch]:
-            return span[0], self._fit(trainer, draw, members[slice(*span)])
+            return span[0], self._fit(draw, span)
 
         for first, batch in in_threads(fit, spans(stops, longest), self._threads_for(draw)):
             for start, stop in spans([len(batch)], step):

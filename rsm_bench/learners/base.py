@@ -5,16 +5,17 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral, Real
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from rsm_bench.errors import UserError
-from rsm_bench.folds import Fold, deal_folds
+from rsm_bench.folds import TrainTest, deal_folds
 from rsm_bench.kernels.compiling import kernel
 from rsm_bench.kernels.simd import padded_columns
+from rsm_bench.learners.units import Units
 from rsm_bench.metrics import Task
 
 T = TypeVar("T")
@@ -51,7 +52,7 @@ class Training:
         X, y = self.X[rows], self.y[rows]
         return replace(self, X=X, y=y, weights=weights, groups=groups, times=times)
 
-    def folds(self, n_folds: int) -> list[Fold]:
+    def folds(self, n_folds: int) -> list[TrainTest]:
         """At most so many folds of these rows, which must be in a random order."""
         strata, groups, times = self.y, self.groups, self.times
         n_units, noun = len(strata), "rows"
@@ -64,7 +65,8 @@ class Training:
         folds = []
         if n_units >= 2:
             folds = deal_folds(strata, min(n_folds, n_units), groups=groups, times=times)
-        if not (folds := [(train, test) for train, test in folds if len(train) >= 2]):
+        folds = [(train, test) for train, test in folds if len(train) >= 2]
+        if not folds:
             raise UserError(
                 f"The training rows have too few {noun} for inner cross-validation. "
                 "Give more data, or fix what would be tuned."
@@ -75,14 +77,14 @@ class Training:
         """One member's columns and rows. A row drawn twice is `weighted` double, or repeated."""
         columns = members.columns_of(index)
         nominal = None if self.nominal is None else self.nominal[columns]
-        own = replace(self, X=self.X[:, columns], nominal=nominal)
+        narrowed = replace(self, X=self.X[:, columns], nominal=nominal)
         if members.counts is None:
-            return own
+            return narrowed
         counts = members.counts[index]
         if not weighted or counts.max() == 1:
-            return own.take(np.repeat(np.arange(len(counts)), counts))
+            return narrowed.take(np.repeat(np.arange(len(counts)), counts))
         weights = counts * self.row_weights
-        return replace(own, weights=weights).take(np.flatnonzero(counts))
+        return replace(narrowed, weights=weights).take(np.flatnonzero(counts))
 
 
 @dataclass(frozen=True)
@@ -174,11 +176,38 @@ def dense(X: Any) -> np.ndarray:
     return X.toarray() if sparse.issparse(X) else X
 
 
+class Workload(NamedTuple):
+    """The sizes that decide how long one member takes to fit and to predict."""
+
+    task: Task
+    n_rows: int
+    n_test_rows: int
+    n_features: float  # the mean, if members differ
+    n_classes: int
+    samples_rows: bool
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """What `Fitted.as_estimator` is told about the member that it rebuilds."""
+
+    estimator: Any  # unfitted
+    columns: np.ndarray  # the member's, in the order drawn and with repeats
+    units: Units  # from those columns as the result gets them, to what the member was fitted on
+    target_units: Units | None  # likewise for the target
+    is_sparse: bool  # whether the training table was
+
+
 class Fitted(ABC):
     """Fitted members. Those of detectors also have `training_scores`; see `one_class`.
 
-    Each method gives its part of `Outputs` for the members start .. stop - 1.
+    `apply`, `labels` and `decisions` give their part of `Outputs` for members start .. stop - 1.
     """
+
+    # Whether each call has a fixed cost, so that threads should share out members, not rows.
+    has_cost_per_call: ClassVar[bool] = False
+    # Whether `as_estimator` undoes `Blueprint.units` itself. If not, a scaler is put before it.
+    restores_units: ClassVar[bool] = False
 
     @abstractmethod
     def apply(self, queries: Queries, start: int, stop: int) -> np.ndarray: ...
@@ -190,6 +219,19 @@ class Fitted(ABC):
     def decisions(self, queries: Queries, start: int, stop: int) -> np.ndarray:
         raise NotImplementedError("These members have no decision values.")
 
+    def importances(self, n_columns: int) -> list[np.ndarray] | None:
+        """For each member, how much it relies on each column. None if they do not measure that."""
+        return None
+
+    def as_estimator(self, member: int, blueprint: Blueprint) -> Any:
+        """One member as a fitted scikit-learn estimator that predicts what `apply` gives.
+
+        A classifier has a column for every class, and a regressor restores the target's unit.
+        """
+        raise NotImplementedError(
+            'These members cannot be rebuilt as estimators. Fit with engine="sklearn".'
+        )
+
 
 class Learner(ABC):
     """Holds what members can share about one training set, and fits them."""
@@ -197,6 +239,7 @@ class Learner(ABC):
     engine: str
     takes_weights = False
     takes_any_units = False  # whether columns and targets of any size keep all their digits
+    fits_idle_members = False  # whether it has a model for constant columns, or for one class
 
     def __init__(self, estimator: Any, training: Training) -> None:
         self.estimator = estimator
@@ -206,6 +249,11 @@ class Learner(ABC):
     def computes(cls, estimator: Any, training: Training) -> bool:
         """Whether this learner gives exactly the model that `estimator` would."""
         return True
+
+    @classmethod
+    def nanoseconds(cls, estimator: Any, work: Workload) -> float:
+        """Roughly how long one member takes. By default, some passes over its table."""
+        return 30 * work.n_rows * work.n_features * work.n_classes
 
     def gains_from_threads(self, samples_rows: bool) -> bool:
         """Whether fitting a member is enough work to hand to another thread."""

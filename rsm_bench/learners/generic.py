@@ -12,11 +12,23 @@ from sklearn import config_context
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
-from rsm_bench.learners.base import Fitted, Learner, Members, Queries, Task, Training, dense
+from rsm_bench.learners.base import (
+    Blueprint,
+    Fitted,
+    Learner,
+    Members,
+    Queries,
+    Task,
+    Training,
+    Workload,
+    dense,
+)
 from rsm_bench.learners.own_splits import OwnSplits
+from rsm_bench.learners.rebuilding import WithAllClasses, with_target_restored
 from rsm_bench.learners.traits import (
     final_step,
     has_probabilities,
+    is_kind,
     parts_of,
     reads_levels,
     weight_arguments,
@@ -25,6 +37,7 @@ from rsm_bench.learners.traits import (
 _NAMING_CLASSES = ("class_weight", "constant", "pos_label", "sampling_strategy")
 # Where detectors keep each training row's score without itself, and which way that score runs.
 _LEFT_OUT_SCORES = {"negative_outlier_factor_": -1, "training_scores_": -1, "decision_scores_": 1}
+_NANOSECONDS_PER_CLONE = 1e6
 _UNSEEN_CLASS_DECISION = -1.0  # the same for every row, so it changes no class's ranking of them
 
 
@@ -32,7 +45,9 @@ def anomaly_scores(model: Any, X: Any) -> np.ndarray:
     """Higher is stranger."""
     if hasattr(final_step(model), "decision_scores_"):  # PyOD's detectors go this way already
         return model.decision_function(X)
-    return -(model.score_samples if hasattr(model, "score_samples") else model.decision_function)(X)
+    if hasattr(model, "score_samples"):
+        return -model.score_samples(X)
+    return -model.decision_function(X)
 
 
 class Template:
@@ -82,7 +97,10 @@ class Template:
         if self._names_classes and self._classes is not None:
             y = self._classes[y]
         with self._settings(skips_validation=not checks):
-            model.fit(*([X] if self._task == "detection" else [X, y]), **arguments)
+            if self._task == "detection":
+                model.fit(X, **arguments)
+            else:
+                model.fit(X, y, **arguments)
         return model
 
     @cached_property
@@ -92,9 +110,10 @@ class Template:
     def values(self, model: Any, X: Any) -> np.ndarray:
         """The model's part of `Outputs.values`."""
         with self._settings():
+            if self._task == "detection":
+                return np.ravel(anomaly_scores(model, X))[None]
             if self._classes is None:
-                is_detector = self._task == "detection"
-                return np.ravel(anomaly_scores(model, X) if is_detector else model.predict(X))[None]
+                return np.ravel(model.predict(X))[None]
             values = np.zeros((len(self._classes), X.shape[0]))
             if has_probabilities(model):
                 values[self._positions(model.classes_)] = model.predict_proba(X).T
@@ -115,9 +134,21 @@ class Template:
         decisions[self._positions(model.classes_)] = by_class
         return decisions
 
-    def _positions(self, labels: Any) -> np.ndarray:
+    def with_all_classes(self, model: Any) -> Any:
+        """The model, wrapped if its probabilities lack a class."""
+        if self._classes is None or not has_probabilities(model):
+            return model
+        if len(model.classes_) == len(self._classes):
+            return model
+        return WithAllClasses.around(model, self._known_labels())
+
+    def _known_labels(self) -> np.ndarray:
+        """The classes, as the models name them."""
         assert self._classes is not None
-        known = self._classes if self._names_classes else np.arange(len(self._classes))
+        return self._classes if self._names_classes else np.arange(len(self._classes))
+
+    def _positions(self, labels: Any) -> np.ndarray:
+        known = self._known_labels()
         order = np.argsort(known)
         positions = order[np.searchsorted(known, labels, sorter=order).clip(max=len(known) - 1)]
         if (known[positions] != labels).any():
@@ -133,6 +164,8 @@ class FittedClones(Fitted):
     members: Members
     takes_sparse: bool
     training_scores: np.ndarray | None
+
+    has_cost_per_call = True
 
     def _read(self, reader: Any, queries: Queries, start: int, stop: int) -> np.ndarray:
         tables = (queries.X[:, self.members.columns_of(member)] for member in range(start, stop))
@@ -154,15 +187,28 @@ class FittedClones(Fitted):
     def decisions(self, queries: Queries, start: int, stop: int) -> np.ndarray:
         return self._read(self.template.decisions, queries, start, stop)
 
-    def impurity_importances(self, n_columns: int) -> list[np.ndarray]:
+    def importances(self, n_columns: int) -> list[np.ndarray] | None:
+        if not all(hasattr(model, "feature_importances_") for model in self.models):
+            return None
         return [
             np.bincount(self.members.columns_of(member), model.feature_importances_, n_columns)
             for member, model in enumerate(self.models)
         ]
 
+    def as_estimator(self, member: int, blueprint: Blueprint) -> Any:
+        if blueprint.target_units:
+            return with_target_restored(self.models[member], blueprint.target_units)
+        return self.template.with_all_classes(self.models[member])
+
 
 class Clones(Learner):
     engine = "sklearn"
+
+    @classmethod
+    def nanoseconds(cls, estimator: Any, work: Workload) -> float:
+        if is_kind(final_step(estimator), "SVC", "SVR", "SVM"):
+            return _NANOSECONDS_PER_CLONE + 0.5 * work.n_rows**2 * (work.n_features + 20)
+        return _NANOSECONDS_PER_CLONE + super().nanoseconds(estimator, work)
 
     def __init__(self, estimator: Any, training: Training) -> None:
         super().__init__(estimator, training)

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,8 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from rsm_bench.errors import UserError
+
+T = TypeVar("T")
 
 UNSEEN = -1.0  # the number of a level that training did not have; a missing one is NaN
 
@@ -42,6 +44,10 @@ class Levels:
         is_nominal[list(self.by_column)] = True
         return is_nominal
 
+    def take(self, columns: np.ndarray) -> Self:
+        """The levels of a table that has only these columns."""
+        return type(self)(entries_at(self.by_column, columns))
+
     def to_matrix(self, table: pd.DataFrame) -> np.ndarray:
         if not self.by_column:
             return _numbers(table)
@@ -52,6 +58,15 @@ class Levels:
             codes, values = pd.factorize(table.iloc[:, place])
             matrix[:, place] = np.array([*_positions(values, levels), np.nan])[codes]
         return matrix
+
+
+def entries_at(by_column: dict[int, T], columns: np.ndarray) -> dict[int, T]:
+    """The entries for `columns`, each under its position among those."""
+    return {
+        place: by_column[column]
+        for place, column in enumerate(columns.tolist())
+        if column in by_column
+    }
 
 
 def checked_matrix(

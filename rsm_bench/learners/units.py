@@ -32,6 +32,29 @@ class Units:
         return (X * self.spreads + self.origins) / self.factors
 
     @classmethod
+    def identity(cls, n_columns: int) -> Self:
+        return cls(np.ones(n_columns), np.zeros(n_columns), np.ones(n_columns))
+
+    @property
+    def offsets(self) -> np.ndarray:
+        """The value of each column that becomes 0."""
+        return self.origins / self.factors
+
+    @property
+    def scales(self) -> np.ndarray:
+        """The step in each column that becomes 1; infinite for a muted constant."""
+        return self.spreads / self.factors
+
+    def take(self, columns: np.ndarray) -> Self:
+        return type(self)(self.factors[columns], self.origins[columns], self.spreads[columns])
+
+    def then(self, later: "Units") -> Self:
+        """Both conversions as one, which can be restored: a muted constant keeps its unit."""
+        scales = np.where(np.isinf(self.scales), 1.0, self.scales)
+        offsets = self.offsets + scales * later.offsets
+        return type(self)(np.ones(len(scales)), offsets, scales * later.scales)
+
+    @classmethod
     def standard(
         cls, X: np.ndarray, skipped: np.ndarray | None = None, mutes_constants: bool = False
     ) -> Self:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,10 @@ from rsm_bench.inventory import write_files
 from rsm_bench.results import Results, predictions_index, scores_table, write_results
 from rsm_bench.sweep.config.schema import Config
 from rsm_bench.sweep.execution.executors import execute, n_workers
-from rsm_bench.sweep.planning.grid import Configuration, Expander
+from rsm_bench.sweep.planning.contenders import Configuration
+from rsm_bench.sweep.planning.grid import Expander
 from rsm_bench.sweep.planning.plan import DatasetPlan, make_plan
+from rsm_bench.sweep.planning.splitter import with_splitter
 from rsm_bench.sweep.planning.unused import refuse_unused
 from rsm_bench.sweep.storage.folder import (
     claimed,
@@ -26,6 +29,7 @@ from rsm_bench.sweep.storage.folder import (
     remember_locations,
     saved_config,
 )
+from rsm_bench.sweep.storage.own_code import own_code_files
 from rsm_bench.sweep.storage.store import Store
 from rsm_bench.sweep.tracking.background import BackgroundMirror
 from rsm_bench.terminal import duration, progress, say, show_table
@@ -52,7 +56,12 @@ class Sweep:
 def prepare(config: Config, optional_data: bool = False) -> Sweep:
     """Check the config, load its data and plan the work."""
     expander = Expander(config)
-    datasets, problems = load_datasets(config, optional=optional_data)
+    if config.splitter is None:
+        datasets, problems = load_datasets(config, optional=optional_data)
+    else:  # the data need not have enough rows or groups for the default folds
+        loading = config.model_copy(update={"cv": config.cv.model_copy(update={"folds": 2})})
+        datasets, problems = load_datasets(loading, optional=optional_data)
+        datasets = [with_splitter(dataset, config) for dataset in datasets]
     plans = make_plan(config, expander, datasets)
     for plan in plans:
         say(f"{plan.dataset.describe()}\n  {plan.describe()}")
@@ -64,12 +73,13 @@ def prepare(config: Config, optional_data: bool = False) -> Sweep:
     return Sweep(config, expander, plans, problems)
 
 
-def dry_run(sweep: Sweep) -> None:
-    sweep.load_stored()
+def dry_run(sweep: Sweep, reads_store: bool = True) -> None:
+    if reads_store:
+        sweep.load_stored()
     rows = []
     for plan in sweep.plans:
         missing = [unit.cost for unit in plan.units.values() if unit.outcome is None]
-        n_skipped = sum(own.procedure is None for own in plan.configurations)
+        n_skipped = sum(configuration.procedure is None for configuration in plan.configurations)
         rows.append(
             [
                 plan.dataset.name,
@@ -97,14 +107,16 @@ def run(sweep: Sweep, command: str, analyse: Callable[[Results, Path], None]) ->
         saved = saved_config(config, sweep.expander, plans)
         manifest = make_manifest(config, saved, command, sweep.expander, plans, sweep.problems)
         remember_locations(out, sweep.expander, plans)
-        scores = _compute(sweep, manifest, mirror)
-        has_failures = scores["status"].isin(["failed", "timeout"]).any()
-        manifest["complete"] = not has_failures and all(own.optional for own in sweep.problems)
+        own_code = own_code_files(sweep.expander.modules, saved)  # before it can be edited
+        sweep.load_stored()
+        scores = _compute(sweep, sweep.store, partial(mirror.call, "log_scores", manifest))
+        manifest["complete"] = _is_complete(scores, sweep.problems)
         results, folder = Results(scores, manifest, saved), out / "studies" / manifest["id"]
         drop_outdated_pages(folder)
         write_results(results, folder)
         if config.predictions:
             write_files(folder, predictions_index(_predictions_index(sweep)))
+        write_files(folder, own_code)
         publish_latest(folder, out)  # now, so that the scores are there even if the report is cut
         analyse(results, folder)
         publish_latest(folder, out)
@@ -116,9 +128,25 @@ def run(sweep: Sweep, command: str, analyse: Callable[[Results, Path], None]) ->
     return results
 
 
-def _compute(sweep: Sweep, manifest: dict[str, Any], mirror: BackgroundMirror) -> pd.DataFrame:
-    sweep.load_stored()
-    store = sweep.store
+def run_in_memory(sweep: Sweep, command: str) -> Results:
+    """Nothing is read from a results folder, written or logged."""
+    saved = saved_config(sweep.config, sweep.expander, sweep.plans)
+    manifest = make_manifest(
+        sweep.config, saved, command, sweep.expander, sweep.plans, sweep.problems
+    )
+    scores = _compute(sweep, None, lambda _: None)
+    manifest["complete"] = _is_complete(scores, sweep.problems)
+    return Results(scores, manifest, saved)
+
+
+def _is_complete(scores: pd.DataFrame, problems: list[Problem]) -> bool:
+    has_failures = scores["status"].isin(["failed", "timeout"]).any()
+    return not has_failures and all(problem.optional for problem in problems)
+
+
+def _compute(
+    sweep: Sweep, store: Store | None, log: Callable[[pd.DataFrame], None]
+) -> pd.DataFrame:
     units = [unit for plan in sweep.plans for unit in plan.units.values()]
     missing = [unit for unit in units if unit.outcome is None]
     n_stored = len(units) - len(missing)
@@ -126,30 +154,35 @@ def _compute(sweep: Sweep, manifest: dict[str, Any], mirror: BackgroundMirror) -
     # Scores are tabled and mirrored learner by learner, while the rest is still computed.
     parts: dict[Any, tuple[DatasetPlan, list[Configuration]]] = {}
     for plan in sweep.plans:
-        for own in plan.configurations:
-            part = plan.dataset, own.procedure and own.procedure.learner_identity
-            parts.setdefault(part, (plan, []))[1].append(own)
+        for configuration in plan.configurations:
+            part = (
+                plan.dataset,
+                configuration.procedure and configuration.procedure.learner_identity,
+            )
+            parts.setdefault(part, (plan, []))[1].append(configuration)
     n_left = Counter((unit.dataset, unit.procedure.learner_identity) for unit in missing)
     scores = {}
 
     def finish(part: Any) -> None:
         plan, configurations = parts[part]
-        scores[part] = plan.scores(configurations, store.predictions)
-        mirror.call("log_scores", manifest, scores[part])
+        scores[part] = (
+            plan.scores(configurations, store.predictions) if store else plan.scores(configurations)
+        )
+        log(scores[part])
 
     for part in parts.keys() - n_left.keys():
         finish(part)
     with (
         progress(len(missing), sum(unit.cost for unit in missing)) as advance,
-        closing(execute(missing, sweep.config, say)) as landings,
+        closing(execute(missing, sweep.config, say)) as arrivals,
     ):
-        for landing in landings:
-            advance(landing and landing[0].cost)
-            if landing:
-                unit, outcome = landing
-                if outcome.status == "ok":
+        for finished in arrivals:
+            advance(finished and finished[0].cost)
+            if finished:
+                unit, outcome = finished
+                if outcome.status == "ok" and store:
                     store.save(unit, outcome)
-                elif outcome.status != "skipped":
+                elif outcome.status in ("failed", "timeout"):
                     say(f"{outcome.status}: {unit}: {outcome.reason}", "red")
                 unit.outcome = outcome
                 part = unit.dataset, unit.procedure.learner_identity
@@ -162,11 +195,13 @@ def _compute(sweep: Sweep, manifest: dict[str, Any], mirror: BackgroundMirror) -
 def _predictions_index(sweep: Sweep) -> pd.DataFrame:
     store = sweep.store
     return pd.DataFrame(
-        {"dataset": plan.dataset.name, **own.labels, "voting": rule, "L": size}
+        {"dataset": plan.dataset.name, **configuration.labels, "voting": rule, "L": size}
         | {"repeat": split.repeat, "fold": split.fold, "file": store.predictions_file(unit)}
         for plan in sweep.plans
-        for own in plan.configurations
+        for configuration in plan.configurations
         for index, split in enumerate(plan.splits)
-        if (unit := plan.unit_of(own, index)) and unit.outcome and unit.outcome.status == "ok"
-        for size, rule in own.cells
+        if (unit := plan.unit_of(configuration, index))
+        and unit.outcome
+        and unit.outcome.status == "ok"
+        for size, rule in configuration.readouts
     )

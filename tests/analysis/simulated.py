@@ -7,6 +7,8 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from rsm_bench.metrics import STANDARD
+from rsm_bench.migrations import from_format_1
 from rsm_bench.results import CONFIGURATION, Results, scores_table
 
 # What a large ensemble gains over a single model. RSM is at its best at d = D/2.
@@ -39,6 +41,9 @@ def describe(name, task, folds):
         "attributes": int(np.exp(rng.uniform(2.2, 5.5))),
         "classes": 2,
         "redundancy": rng.uniform(0.05, 0.6),
+        "notes": [],
+        "metric": STANDARD[task][0],
+        "pooled": False,
     }
 
 
@@ -132,14 +137,22 @@ def simulate(
     facts = {dataset: describe(dataset, task, folds) for dataset in names}
     scores = pd.concat([dataset_scores(*item, grid, folds) for item in facts.items()])
     manifest = {
+        "id": f"{zlib.crc32(repr((name, names)).encode()):012x}",
         "name": name,
         "command": f"rsm-bench run experiment={name}",
         "created": "2027-01-01T00:00:00",
+        "size": "quick",
+        "analysis": None,
+        "headline_L": None,
         "seed": 0,
+        "metrics": {},
         "code": "abc123",
         "versions": {"numpy": "2.4.6"},
         "datasets": facts,
+        "models": {},
+        "axes": from_format_1({}, scores, "")["axes"],  # the tests give labels
         "problems": [],
+        "complete": True,
     }
     return Results(scores_table(scores.reset_index(drop=True)), manifest, "seed: 0\n")
 

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from pytest import approx
 
 from rsm_bench.analysis import Scoreboard, figures, merge
-from rsm_bench.analysis.field import field_of
+from rsm_bench.analysis.shared_scores import shared_scores
 from rsm_bench.errors import UserError
 
 RESULTS = broken(simulate(8, **DEFAULT_GRID), "dataset == 'set-00' and ratio == '0.1'")
@@ -78,7 +78,7 @@ def test_the_diagram_names_its_test_and_draws_its_groups(ax, posthoc, name):
     results = simulate(15, methods=["rsm", "single", "a", "b", "c", "d"])
     board = Scoreboard(merge([results]), posthoc=posthoc)
     figures.critical_difference_diagram(board, ax=ax)
-    ranking = field_of(board).ranking
+    ranking = shared_scores(board).ranking
     bars = [list(line.get_xdata()) for line in ax.lines if line.get_gid() == "group"]
     assert bars and bars == [list(ranking.ranks[[g[0], g[-1]]]) for g in ranking.groups]
     assert name in ax.get_title()

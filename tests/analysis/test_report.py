@@ -144,7 +144,8 @@ def test_a_study_in_which_everything_failed_still_says_why(tmp_path):
 
 def test_a_study_without_scores_lists_the_data_that_did_not_load(tmp_path):
     results = simulate(1)
-    manifest = {"datasets": {}, "problems": [{"source": "x.csv", "message": "no such file"}]}
+    problem = {"source": "x.csv", "message": "no such file", "optional": False}
+    manifest = results.manifest | {"datasets": {}, "problems": [problem]}
     study = merge([replace(results, scores=results.scores[:0], manifest=manifest)])
     assert "no such file" in Page(write_report(study, tmp_path)).text
     assert summary_table(study).empty
@@ -205,3 +206,12 @@ def test_the_documented_example_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], {})
     assert (tmp_path / "ratio.pdf").exists()
+
+
+def test_any_voting_and_any_method_can_be_reported(tmp_path):
+    results = simulate(votings=["stacking", "own", "<my $vote>"], ratios=["0.25", "half"])
+    ours = results.scores.query("method == 'rsm' and voting == 'stacking'").assign(method="ours")
+    scores = pd.concat([results.scores, ours], ignore_index=True)
+    study = merge([replace(results, scores=scores)])
+    assert "<my $vote> voting" in Page(write_report(study, tmp_path)).text
+    assert summary_table(study).set_index("method").loc["ours (tree)", "voting"] == "stacking"

@@ -6,8 +6,9 @@ from analysis.simulated import broken, simulate
 from pytest import approx
 
 from rsm_bench.analysis import Scoreboard, lineup, merge, tables
-from rsm_bench.analysis.field import field_of, fields_of
+from rsm_bench.analysis.shared_scores import scores_to_rank, shared_scores
 from rsm_bench.errors import UserError
+from rsm_bench.sizes import ALL, HALF, TUNED, Count, Share
 
 
 def board_of(*results, **options):
@@ -42,7 +43,7 @@ def test_gains_have_each_metrics_direction_and_scale(task, metric, gain):
 def test_a_perfect_fit_leaves_log_ratios_finite():
     results = simulate(task="regression")
     results.scores.loc[results.scores.eval("dataset == 'set-00' and method == 'rsm'"), "rmse"] = 0
-    assert np.isfinite(field_of(board_of(results)).points).all(axis=None)
+    assert np.isfinite(shared_scores(board_of(results)).points).all(axis=None)
 
 
 def test_the_headline_is_half_of_d_under_any_label():
@@ -51,20 +52,20 @@ def test_the_headline_is_half_of_d_under_any_label():
     results.scores.loc[results.scores["ratio"] == "0.1", "d"] = 1
     board = board_of(results)
     headline = lineup.rsm_headline(board)
-    assert headline.ratio == "half"
+    assert headline.ratio == HALF
     assert board.values(headline, "accuracy").equals(fold_means(results, "accuracy", ratio="d=7"))
-    assert [setting.ratio for setting in lineup.along_ratio(board, headline)] == ["0.1", "half"]
+    assert [setting.ratio for setting in lineup.along_ratio(board, headline)] == [Share(0.1), HALF]
 
 
 def test_meeting_half_of_d_on_one_dataset_makes_no_headline():
     results = simulate(4, ratios=["d=3"])
     results.manifest["datasets"]["set-00"]["attributes"] = 6
-    assert lineup.rsm_headline(board_of(results)).ratio == "d=3"
+    assert lineup.rsm_headline(board_of(results)).ratio == Count(3)
 
 
 @pytest.mark.parametrize(
     ("ratios", "expected"),
-    [(["0.1", "0.5"], "half"), (["0.1", "tuned"], "tuned"), (["0.1", "0.3"], "0.3")],
+    [(["0.1", "0.5"], HALF), (["0.1", "tuned"], TUNED), (["0.1", "0.3"], Share(0.3))],
 )
 def test_test_scores_never_choose_the_headline(ratios, expected):
     results = simulate(ratios=ratios, sizes=[10, 50], votings=["hard", "soft"])
@@ -73,7 +74,7 @@ def test_test_scores_never_choose_the_headline(ratios, expected):
     headline = lineup.rsm_headline(board)
     assert (headline.ratio, headline.L, headline.voting) == (expected, 50, "soft")
     forest = lineup.baselines(board, headline)["forest"][1]
-    assert forest.ratio == ("tuned" if expected == "tuned" else "1")
+    assert forest.ratio == (TUNED if expected == TUNED else ALL)
 
 
 def test_baselines_share_the_learner_size_and_voting():
@@ -87,12 +88,12 @@ def test_baselines_share_the_learner_size_and_voting():
         "bagging": ("svm", 10, "hard"),
         "forest": ("tree", 10, "hard"),
     }
-    assert {setting.L for setting in lineup.entrants(board).values()} == {1, 10}
+    assert {setting.L for setting in lineup.named_headlines(board).values()} == {1, 10}
 
 
 def test_an_entrant_at_another_size_says_so():
     parts = simulate(sizes=[10, 100]), simulate(learners=["svm"], methods=["rsm"], sizes=[10])
-    entrants = lineup.entrants(board_of(*parts, ensemble_size=100))
+    entrants = lineup.named_headlines(board_of(*parts, ensemble_size=100))
     assert (entrants["RSM (tree)"].L, entrants["RSM (svm), L = 10"].L) == (100, 10)
 
 
@@ -103,7 +104,7 @@ def test_a_small_run_at_its_own_size_meets_its_own_forest():
 
 def test_a_new_learner_is_ranked_on_the_datasets_it_shares():
     board = board_of(simulate(12), simulate(3, learners=["mine"], methods=["rsm"]))
-    everyone, wide = fields_of(board)
+    everyone, wide = scores_to_rank(board)
     assert "RSM (mine)" in everyone.settings
     assert (len(everyone.points), len(everyone.left_out)) == (3, 9)
     assert (len(wide.points), wide.absent) == (12, ["RSM (mine)"])
@@ -112,7 +113,7 @@ def test_a_new_learner_is_ranked_on_the_datasets_it_shares():
 def test_one_lost_fold_takes_the_dataset_from_every_ranked_method():
     results = broken(simulate(), "dataset == 'set-02' and method == 'bagging' and fold == 1")
     board = board_of(results)
-    assert field_of(board).left_out == ["set-02"]
+    assert shared_scores(board).left_out == ["set-02"]
     forest = tables.ranking(board).set_index("method").loc["Random forest", "mean accuracy"]
     assert forest == approx(fold_means(results, "accuracy", method="forest").drop("set-02").mean())
     assert tables.per_dataset(board).isna().sum(axis=None) == 1
@@ -121,7 +122,7 @@ def test_one_lost_fold_takes_the_dataset_from_every_ranked_method():
 def test_a_fold_that_was_never_run_is_a_visible_hole():
     results = simulate()
     study = merge([replace(results, scores=results.scores.drop(index=2))])
-    assert field_of(Scoreboard(study)).left_out == ["set-00"]
+    assert shared_scores(Scoreboard(study)).left_out == ["set-00"]
     hole = tables.unfinished(study)[["dataset", "method", "status", "fold", "cells"]]
     assert hole.to_numpy().tolist() == [["set-00", "rsm", "missing", "2", 1]]
 
@@ -130,7 +131,7 @@ def test_a_fold_on_which_a_metric_is_undefined_for_all_costs_no_dataset():
     results = simulate()
     results.scores.loc[results.scores["fold"] == 0, "roc_auc"] = np.nan
     board = board_of(results, metric="roc_auc")
-    assert field_of(board).left_out == []
+    assert shared_scores(board).left_out == []
     assert tables.within_datasets(board)["p"].notna().all()
 
 

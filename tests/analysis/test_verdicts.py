@@ -7,8 +7,8 @@ import pytest
 from analysis.simulated import simulate
 
 from rsm_bench.analysis import Scoreboard, answers, compare, load, merge, tables
-from rsm_bench.analysis.field import fields_of
 from rsm_bench.analysis.reproduction.textbook import general_claims
+from rsm_bench.analysis.shared_scores import scores_to_rank
 
 RESULTS = Path(__file__).parents[2] / "results"
 MIRRORED = {"better": "worse", "worse": "better"}
@@ -26,14 +26,16 @@ def board(request):
 
 def test_the_ranking_repeats_the_verdicts_of_the_answers(board):
     n_checked = 0
-    for field in fields_of(board):
+    for shared in scores_to_rank(board):
         verdicts = {}
-        for first, second, verdict in tables.pairwise(board, field)[
+        for first, second, verdict in tables.pairwise(board, shared)[
             ["first", "second", "verdict"]
         ].to_numpy():
             verdicts[first, second] = verdict
             verdicts[second, first] = " ".join(MIRRORED.get(word, word) for word in verdict.split())
-            assert field.ranking.differs.loc[first, second] == verdict.endswith(("better", "worse"))
+            assert shared.ranking.differs.loc[first, second] == verdict.endswith(
+                ("better", "worse")
+            )
         for finding in answers(board)[0].findings:
             pair = f"RSM ({finding.learner})", RIVALS.get(finding.rival, "").format(finding.learner)
             if pair in verdicts:

@@ -1,15 +1,13 @@
 import numpy as np
 import pytest
 from scipy.spatial.distance import mahalanobis
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA
 from sklearn.model_selection import LeaveOneOut, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 
 from rsm_bench import RaSEClassifier
-from rsm_bench.ensemble.estimators.rase import _information_criterion, _leave_one_out
+from rsm_bench.ensemble.samplers.rase import information_criterion
 from rsm_bench.learners.base import Members, Training
-from rsm_bench.learners.linear.lda import Discriminant
-from rsm_bench.learners.neighbours.learner import Neighbours
+from rsm_bench.learners.neighbours.leave_one_out import LeaveOneOutLearner, LeaveOneOutNeighbors
 
 rng = np.random.default_rng(0)
 y = (np.arange(90) % 3 == 0).astype(np.int64)
@@ -19,7 +17,7 @@ SUBSPACES = [np.array([0, 5, 9]), np.array([3, 4])]
 
 
 def test_the_information_criterion_follows_the_paper():
-    losses, _ = _information_criterion(Discriminant(LDA(), TRAINING))(Members.of(SUBSPACES))
+    losses = information_criterion(TRAINING)(Members.of(SUBSPACES))
     for own, loss in zip(SUBSPACES, losses, strict=True):
         means = np.array([X[y == label][:, own].mean(axis=0) for label in (0, 1)])
         covariance = np.cov((X[:, own] - means[y]).T, bias=True)
@@ -28,7 +26,7 @@ def test_the_information_criterion_follows_the_paper():
 
 
 def test_the_neighbour_criterion_is_the_best_leave_one_out_error():
-    criterion = _leave_one_out(Neighbours(KNeighborsClassifier(), TRAINING), TRAINING)
+    criterion = LeaveOneOutLearner(LeaveOneOutNeighbors(), TRAINING).errors
     [loss], [k] = criterion(Members.of(SUBSPACES[:1]))
     errors = {
         k: 90

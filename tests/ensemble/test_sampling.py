@@ -1,14 +1,19 @@
 import numpy as np
 import pytest
 from scipy.stats import chisquare
+from sklearn.dummy import DummyClassifier
 
-from rsm_bench.ensemble.sampling import Draw, Sampling, count_of
+from rsm_bench import RandomSubspaceClassifier
+from rsm_bench.ensemble.counts import count_of
+from rsm_bench.ensemble.draw import RowDraw
 
 
-def subspaces(n_members, n_attributes=20, **plan):
-    draw = Draw(Sampling(**plan), np.arange(n_attributes + 1), 10, seed=0)
-    drawn = draw.subspaces(np.arange(n_members))
-    return [drawn.columns_of(index).tolist() for index in range(n_members)]
+def subspaces(n_members, n_attributes=20, max_features=1.0, **settings):
+    model = RandomSubspaceClassifier(
+        DummyClassifier(), n_members, max_features=max_features, random_state=0, **settings
+    )
+    model.fit(np.zeros((2, n_attributes)), [0, 1])
+    return [subspace.tolist() for subspace in model.subspaces_]
 
 
 def test_a_share_is_rounded_down_in_exact_arithmetic():
@@ -47,8 +52,7 @@ def test_weighted_draws_match_numpys(replace):
 
 @pytest.mark.parametrize("bootstrap", [False, True])
 def test_every_row_is_equally_likely(bootstrap):
-    draw = Draw(Sampling(max_samples=(10, 0.4), bootstrap=bootstrap), np.arange(3), 50, seed=0)
-    counts = draw.members(np.arange(2000)).counts
+    counts = RowDraw.of((10, 0.4), 50, bootstrap, seed=0).counts(np.arange(2000))
     assert set(counts.sum(axis=1)) == set(range(10, 21))
     assert (counts.max() > 1) == bootstrap
     assert chisquare(counts.sum(axis=0)).pvalue > 0.001

@@ -11,7 +11,7 @@ from rsm_bench import RandomSubspaceClassifier
 from rsm_bench.sweep.config.hydra_adapter import configs
 from rsm_bench.sweep.driver import prepare
 from rsm_bench.sweep.scoring.fold import Fold
-from rsm_bench.sweep.scoring.table import Table
+from rsm_bench.sweep.scoring.table import NumericTable
 
 
 def first_unit(line):
@@ -20,8 +20,8 @@ def first_unit(line):
 
 
 def predictions(unit, cells=None, **changes):
-    fold = Fold(replace(Table.of(unit.dataset), **changes), unit.split, 0, unit.scoring)
-    outcome = fold.compute(unit.procedure, cells or unit.cells, True)
+    fold = Fold(replace(NumericTable.of(unit.dataset), **changes), unit.split, 0, unit.scoring)
+    outcome = fold.compute(unit.procedure, cells or unit.readouts, True)
     return {cell: predicted.outputs.T for cell, predicted in outcome.predictions.items()}
 
 
@@ -38,7 +38,7 @@ CHOICES = [
 @pytest.mark.parametrize("choice", CHOICES)
 def test_neither_test_labels_nor_other_test_rows_reach_a_prediction(choice):
     unit = first_unit(f"data=sonar learner=knn L=[3,9] {choice}")
-    table, test = Table.of(unit.dataset), unit.split.test
+    table, test = NumericTable.of(unit.dataset), unit.split.test
     y, values = table.y.copy(), table.values.copy()
     y[test] = 1 - y[test]
     values[test[5:]] *= 100
@@ -84,8 +84,8 @@ def test_the_second_score_is_the_estimators_on_those_rows(second):
     ).fit(X[split.train], y[split.train])
     rows = split.validation if second == "validation" else split.train
     expected = model.oob_score_ if second == "out_of_bag" else model.score(X[rows], y[rows])
-    fold = Fold(Table.of(unit.dataset), split, 0, unit.scoring)
-    measures = fold.compute(unit.procedure, unit.cells, False).measures[9, "hard"]
+    fold = Fold(NumericTable.of(unit.dataset), split, 0, unit.scoring)
+    measures = fold.compute(unit.procedure, unit.readouts, False).measures[9, "hard"]
     assert measures["second_score"] == pytest.approx(expected)
     assert measures["accuracy"] == pytest.approx(model.score(X[split.test], y[split.test]))
     assert not set(rows) & set(split.test)

@@ -38,7 +38,7 @@ def plan_of(line):
         ("metrics=sklearn.metrics.log_loss", "that name is taken"),
         ("data=sonar metrics=sklearn.metrics.precision_score", "pos_label"),
         ("data=sonar metrics=f1 positive=X", "Unknown class 'X'"),
-        ("method=rsm methods.rsm.scale=true", "scale needs a _target_"),
+        ("method=rsm methods.rsm.size_parameter=n", "size_parameter needs a _target_"),
         ("data=[sonar", "Cannot read"),
         ("L=range(1,2000) ratio=range(0.01,1,0.01)", "limit"),
     ],

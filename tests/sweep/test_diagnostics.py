@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from rsm_bench.ensemble.sampling import Draw, Sampling
+from rsm_bench.learners.base import Members
 from rsm_bench.learners.outputs import Outputs
 from rsm_bench.metrics import Truth
 from rsm_bench.sweep.scoring.diagnostics import Diagnostics
@@ -21,11 +21,11 @@ def test_diagnostics_equal_their_definitions(n_classes):
     rng = np.random.default_rng(0)
     y = rng.integers(n_classes, size=150)
     labels = np.where(rng.random((6, 150)) < 0.5, y, rng.integers(n_classes, size=(6, 150)))
-    draw = Draw(Sampling(4, replace=True), np.arange(21), 10, seed=0)
-    diagnostics = Diagnostics("classification", Truth(y, np.arange(n_classes)), draw, np.arange(6))
+    draw = Members.of(list(rng.integers(20, size=(6, 4))))
+    diagnostics = Diagnostics("classification", Truth(y, np.arange(n_classes)), draw, 20)
     for batch in np.split(labels.astype(np.int32), [2]):
         diagnostics.add(Outputs(np.zeros((len(batch), 1, 1)), batch), np.zeros(len(batch), bool))
-    pairs, subspaces = list(combinations(labels, 2)), draw.subspaces(np.arange(6)).columns
+    pairs, subspaces = list(combinations(labels, 2)), draw.columns
     assert diagnostics.summary() == pytest.approx(
         {
             "d": 4,

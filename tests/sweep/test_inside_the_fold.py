@@ -22,7 +22,7 @@ from rsm_bench.learners.base import Training
 from rsm_bench.sweep.scoring.damage import with_blanks, with_label_noise
 from rsm_bench.sweep.scoring.fold import Fold
 from rsm_bench.sweep.scoring.preprocessing import Preprocessed
-from rsm_bench.sweep.scoring.table import Table
+from rsm_bench.sweep.scoring.table import NumericTable
 
 pytestmark = pytest.mark.usefixtures("here")
 SELECT = "{_target_:sklearn.feature_selection.SelectKBest,k:%d}"
@@ -151,7 +151,7 @@ def test_steps_are_fitted_once_for_each_fold_and_travel_with_the_saved_study():
 
 def preprocessed(line, *steps):
     [plan] = planned(line)
-    table = Table.of(plan.dataset)
+    table = NumericTable.of(plan.dataset)
     given = Training(
         table.values, table.y, table.task, table.classes, nominal=table.attributes.nominal
     )
@@ -207,7 +207,7 @@ def test_a_tuned_parameter_is_scikit_learns_choice_on_the_inner_folds(line):
     plan, found = computed("data=wdbc " + line.format("{tuned:[1,5,15,500]}"))
     unit = next(iter(plan.units.values()))
     for split, row in zip(plan.splits, found.itertuples(), strict=True):
-        fold = Fold(Table.of(plan.dataset), split, 0, plan.scoring)
+        fold = Fold(NumericTable.of(plan.dataset), split, 0, plan.scoring)
         training = fold._prepare(unit.procedure).bench.training
         X, y, folds = training.X, training.y, training.folds(3)
         merits = [

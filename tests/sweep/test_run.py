@@ -10,7 +10,7 @@ from openml_server import openml_server
 from sklearn.datasets import load_wine
 from sklearn.metrics import accuracy_score
 
-from rsm_bench.results import CELL, read_predictions, read_results
+from rsm_bench.results import ROW_KEY, read_predictions, read_results
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -64,7 +64,7 @@ def test_scores_depend_on_neither_the_workers_nor_the_rest_of_the_grid():
     )
     alone = scores("small")
     pd.testing.assert_frame_equal(
-        alone[CELL].merge(scores("large"))[alone.columns], alone, check_exact=True
+        alone[ROW_KEY].merge(scores("large"))[alone.columns], alone, check_exact=True
     )
 
 
@@ -134,9 +134,11 @@ def test_stored_predictions_give_the_stored_metric():
     line = f"run data=glass method=[rsm,boosting] ratio=half L=[2,6] {QUIET} out=o"
     call(line)
     assert "4 to compute" in call(f"{line} predictions=true")
-    stored = read_results("o").scores.set_index(CELL)["accuracy"]
+    stored = read_results("o").scores.set_index(ROW_KEY)["accuracy"]
     recomputed = {
-        tuple(own.cell[name] for name in CELL): accuracy_score(own.y, own.predicted.argmax(axis=1))
+        tuple(own.cell[name] for name in ROW_KEY): accuracy_score(
+            own.y, own.predicted.argmax(axis=1)
+        )
         for own in read_predictions("o")
     }
     assert recomputed == stored.to_dict()

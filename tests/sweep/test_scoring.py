@@ -20,7 +20,7 @@ from sklearn.svm import SVC
 from rsm_bench import analysis
 from rsm_bench.results import read_predictions, read_results
 from rsm_bench.sweep.scoring.fold import Fold
-from rsm_bench.sweep.scoring.table import Table
+from rsm_bench.sweep.scoring.table import NumericTable
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -187,8 +187,8 @@ def test_a_rival_can_pick_columns_by_name():
         next(iter(plan.units.values())),
     )
     procedure = replace(unit.procedure, estimator=model, size_parameter=None)
-    outcome = Fold(Table.of(plan.dataset), unit.split, 0, unit.scoring).compute(
-        procedure, unit.cells, False
+    outcome = Fold(NumericTable.of(plan.dataset), unit.split, 0, unit.scoring).compute(
+        procedure, unit.readouts, False
     )
     expected = by_hand(plan, model, metrics.get_scorer("neg_log_loss"))[0]
     assert -outcome.measures[1, "own"]["log_loss"] == pytest.approx(expected, abs=1e-5)

@@ -7,17 +7,19 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
 from rsm_bench.analysis import lineup
-from rsm_bench.analysis.field import field_of
 from rsm_bench.analysis.figures import style
 from rsm_bench.analysis.figures.style import NothingToDraw
 from rsm_bench.analysis.questions.findings import counted
 from rsm_bench.analysis.scoreboard import Scoreboard
-from rsm_bench.analysis.settings import HALF, TUNED, Setting, method_name
+from rsm_bench.analysis.settings import Setting, method_name
+from rsm_bench.analysis.shared_scores import shared_scores
 from rsm_bench.analysis.statistics.paired import MIN_DATASETS, bootstrap_interval
+from rsm_bench.sizes import HALF, TUNED, Replace
+from rsm_bench.sizes import label as size_label
 
-_DRAWS = {
-    "false": ("RSM", "-", "o"),
-    "true": ("RSM, replacing", "--", "s"),
+_DRAWS: dict[Replace, tuple[str, str, str]] = {
+    False: ("RSM", "-", "o"),
+    True: ("RSM, replacing", "--", "s"),
     "matched": ("RSM, matched", ":", "^"),
 }
 _DASHES = {"single": ":", "bagging": "--"}
@@ -27,8 +29,8 @@ class _Plot:
     """Lines through settings, all on the same datasets."""
 
     def __init__(self, board: Scoreboard, settings: list[Setting]) -> None:
-        named = {repr(s): s for s in lineup.well_covered(board, settings)}
-        self.board, self.points = board, field_of(board, named).points
+        named = {repr(setting): setting for setting in lineup.well_covered(board, settings)}
+        self.board, self.points = board, shared_scores(board, named).points
         units = board.by_family(self.points)
         self.means = units.mean()
         # How hard a dataset is shifts all lines alike, so the bands leave that out.
@@ -50,7 +52,10 @@ class _Plot:
             x=x, y=y, estimator=None, color=colour, markersize=5, legend=False, ax=ax, **look
         )
         if len(self.centred) >= MIN_DATASETS and look.get("linestyle", "-") == "-":
-            bands = [bootstrap_interval(self.centred[repr(s)], self.board.alpha) for s in settings]
+            bands = [
+                bootstrap_interval(self.centred[repr(setting)], self.board.alpha)
+                for setting in settings
+            ]
             low, high = self.board.metric.from_points(np.transpose(bands))
             ax.fill_between(x, low, high, color=colour, alpha=0.13, linewidth=0)
 
@@ -68,15 +73,44 @@ class _Plot:
 
 
 def ratio_curve(board: Scoreboard, learner: str | None = None, ax: Axes | None = None) -> Axes:
-    """The score against d/D for each way of drawing, with D/2 marked and the baselines drawn."""
+    """Draw the score against d/D for each way of drawing, with the baselines as levels.
+
+    Parameters
+    ----------
+    board : Scoreboard
+        The task and metric, with the options of the tests.
+    learner : str, default=None
+        RSM's learner, as the scores name it. By default, the first.
+    ax : Axes, default=None
+        Where to draw. By default, in a new pyplot figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Raises
+    ------
+    UserError
+        If the study lacks two fixed subspace sizes.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from rsm_bench.analysis import Scoreboard, figures, load
+    >>> board = Scoreboard(load("results/default"))
+    >>> figures.ratio_curve(board, "tree", ax=Figure().subplots()).get_ylabel()
+    'mean accuracy'
+    """
     rsm = lineup.rsm_headline(board, learner)
     curves = {mode: lineup.along_ratio(board, rsm._replace(replace=mode)) for mode in _DRAWS}
     if max(map(len, curves.values())) < 2:
         raise NothingToDraw("A curve needs two fixed subspace sizes: sweep ratio or d.")
-    levels = {method_name(m): pair[1] for m, pair in lineup.baselines(board, rsm).items()}
+    levels = {method_name(method): pair[1] for method, pair in lineup.baselines(board, rsm).items()}
     if pair := lineup.at_equal_size(board, rsm._replace(ratio=TUNED), rsm):
         levels["RSM, tuned d"] = pair[0]
-    plot = _Plot(board, [s for curve in curves.values() for s in curve] + list(levels.values()))
+    on_curves = [setting for curve in curves.values() for setting in curve]
+    plot = _Plot(board, [*on_curves, *levels.values()])
     ax = style.axes(ax)
     for mode, (label, dashes, marker) in _DRAWS.items():
         curve = plot.kept(curves[mode])
@@ -95,22 +129,45 @@ def ratio_curve(board: Scoreboard, learner: str | None = None, ax: Axes | None =
 
 
 def size_curve(board: Scoreboard, learner: str | None = None, ax: Axes | None = None) -> Axes:
-    """The score of RSM and of the baselines against the ensemble size."""
+    """Draw the score of RSM and of the baselines against the ensemble size.
+
+    Parameters
+    ----------
+    board : Scoreboard
+        The task and metric, with the options of the tests.
+    learner : str, default=None
+        RSM's learner, as the scores name it. By default, the first.
+    ax : Axes, default=None
+        Where to draw. By default, in a new pyplot figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Raises
+    ------
+    UserError
+        If the study lacks two ensemble sizes.
+    """
     rsm = lineup.rsm_headline(board, learner)
-    ends = [rsm, *(pair[1] for pair in lineup.baselines(board, rsm).values())]
-    curves = [list(lineup.sizes(board, setting).values()) for setting in ends]
+    headlines = [rsm, *(pair[1] for pair in lineup.baselines(board, rsm).values())]
+    curves = [list(lineup.along_ensemble_size(board, setting).values()) for setting in headlines]
     if len(curves[0]) < 2:
         raise NothingToDraw("A curve needs two ensemble sizes: sweep L.")
     plot = _Plot(board, [setting for curve in curves for setting in curve])
     ax = style.axes(ax)
-    for end, curve, marker in zip(ends, map(plot.kept, curves), style.MARKERS, strict=False):
-        label = method_name(end.method)
+    for headline, curve, marker in zip(
+        headlines, map(plot.kept, curves), style.MARKERS, strict=False
+    ):
+        label = method_name(headline.method)
         if [setting.L for setting in curve] == [1]:
-            plot.reference(ax, end, label)
+            plot.reference(ax, headline, label)
         else:
             plot.line(ax, [setting.L for setting in curve], curve, label=label, marker=marker)
     ax.set(xscale="log", xlabel="ensemble size L", ylabel=board.metric.pooled_title)
-    ticks = _spaced(sorted({s.L for curve in curves for s in curve if s.method != "single"}))
+    ensembles = [setting for curve in curves for setting in curve if setting.method != "single"]
+    ticks = _spaced(sorted({setting.L for setting in ensembles}))
     ax.set_xticks(ticks, map(str, ticks))
     ax.xaxis.set_minor_locator(NullLocator())
     plot.title(ax, rsm, rsm.size)
@@ -130,20 +187,45 @@ def _spaced(sizes: list[int]) -> list[int]:
 def ratio_size_heatmap(
     board: Scoreboard, learner: str | None = None, ax: Axes | None = None
 ) -> Axes:
-    """The gain over RSM's headline at every d/D and L. Holes in the grid stay blank."""
+    """Draw the gain over RSM's headline at every d/D and L. Holes in the grid stay blank.
+
+    Parameters
+    ----------
+    board : Scoreboard
+        The task and metric, with the options of the tests.
+    learner : str, default=None
+        RSM's learner, as the scores name it. By default, the first.
+    ax : Axes, default=None
+        Where to draw. By default, in a new pyplot figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Raises
+    ------
+    UserError
+        If the study lacks two subspace sizes and two ensemble sizes.
+    """
     rsm = lineup.rsm_headline(board, learner)
     plot = _Plot(board, board.variants(rsm, "ratio", "L"))
     grid = sorted(
         plot.kept(board.variants(rsm, "ratio", "L")),
-        key=lambda s: (not s.has_fixed_size, board.share(s)),
+        key=lambda setting: (not setting.has_fixed_size, board.share(setting)),
     )
-    ratios, sizes = list(dict.fromkeys(s.ratio for s in grid)), sorted({s.L for s in grid})
+    ratios = list(dict.fromkeys(setting.ratio for setting in grid))
+    sizes = sorted({setting.L for setting in grid})
     if min(len(ratios), len(sizes)) < 2 or rsm not in grid:
         raise NothingToDraw("A heat map needs two ratios and two ensemble sizes: sweep both.")
-    gains = pd.DataFrame(np.nan, index=ratios[::-1], columns=sizes)
+    gains = pd.DataFrame(
+        np.nan, index=[size_label(ratio) for ratio in reversed(ratios)], columns=sizes
+    )
     for setting in grid:
-        gains.loc[setting.ratio, setting.L] = plot.means[repr(setting)] - plot.means[repr(rsm)]
-    gains.index = [style.plain("D/2" if ratio == HALF else ratio, 12) for ratio in gains.index]
+        gain = plot.means[repr(setting)] - plot.means[repr(rsm)]
+        gains.loc[size_label(setting.ratio), setting.L] = gain
+    gains = gains.rename(index={size_label(HALF): "D/2"})
+    gains.index = [style.plain(label, 12) for label in gains.index]
     # Tiny ensembles lose so much that they would wash out the rest of the scale.
     reach = max(board.rope, float(np.nanquantile(gains.abs(), 0.75)))
     readable = len(sizes) <= 9 and len(ratios) <= 14

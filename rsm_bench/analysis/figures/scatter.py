@@ -22,14 +22,36 @@ _LETTER = 0.019  # the width of a label's letter, as a share of a panel
 def against_baseline(
     board: Scoreboard, baseline: str = "bagging", learner: str | None = None, ax: Axes | None = None
 ) -> Axes:
-    """RSM's score against a baseline's. The datasets farthest from a tie are named."""
+    """Draw RSM's score against a baseline's. The datasets farthest from a tie are named.
+
+    Parameters
+    ----------
+    board : Scoreboard
+        The task and metric, with the options of the tests.
+    baseline : {"single", "bagging", "forest", "isolation_forest"}, default="bagging"
+        The method to compare with.
+    learner : str, default=None
+        RSM's learner, as the scores name it. By default, the first.
+    ax : Axes, default=None
+        Where to draw. By default, in a new pyplot figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Raises
+    ------
+    UserError
+        If the study lacks a dataset and an L that both have.
+    """
     if baseline not in BASELINE_PHRASES:
         raise unknown("baseline", baseline, BASELINE_PHRASES)
     pair = lineup.baselines(board, lineup.rsm_headline(board, learner)).get(baseline)
     if pair is None:
         raise NothingToDraw(f"RSM and {baseline} share no dataset and L: run both in one sweep.")
     gains = board.gains(*pair).round(DECIMALS)
-    y, x = (board.metric.from_points(board.values(s)[gains.index]) for s in pair)
+    y, x = (board.metric.from_points(board.values(setting)[gains.index]) for setting in pair)
     ax, title = style.axes(ax), board.metric.title
     if board.metric.logarithmic:
         y = y / x  # the datasets' units span decades, which would press all onto the diagonal
@@ -55,7 +77,31 @@ def against_baseline(
 def gain_against(
     board: Scoreboard, trait: str = "attributes", learner: str | None = None, ax: Axes | None = None
 ) -> Axes:
-    """RSM's gain over a single model against attributes, rows_per_attribute or redundancy."""
+    """Draw RSM's gain over a single model against a property of the datasets.
+
+    Without a single model, the next baseline stands in.
+
+    Parameters
+    ----------
+    board : Scoreboard
+        The task and metric, with the options of the tests.
+    trait : {"attributes", "rows_per_attribute", "redundancy"}, default="attributes"
+        D, N/D, or the mean absolute correlation between attributes.
+    learner : str, default=None
+        RSM's learner, as the scores name it. By default, the first.
+    ax : Axes, default=None
+        Where to draw. By default, in a new pyplot figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Raises
+    ------
+    UserError
+        If the study lacks a baseline, or six datasets that differ in the property.
+    """
     if trait not in TRAITS:
         raise unknown("dataset property", trait, TRAITS)
     rsm = lineup.rsm_headline(board, learner)
@@ -79,10 +125,30 @@ def gain_against(
 
 
 def kappa_error(board: Scoreboard, learner: str | None = None, ax: Axes | None = None) -> Axes:
-    """The members' mean error against their mean pairwise kappa, by dataset and method."""
+    """Draw the members' mean error against their mean pairwise kappa, by dataset and method.
+
+    Parameters
+    ----------
+    board : Scoreboard
+        The task and metric, with the options of the tests.
+    learner : str, default=None
+        RSM's learner, as the scores name it. By default, the first.
+    ax : Axes, default=None
+        Where to draw. By default, in a new pyplot figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Raises
+    ------
+    UserError
+        If the study lacks a classification ensemble with an L above 1.
+    """
     rsm = lineup.rsm_headline(board, learner)
     rivals = [pair[1] for name, pair in lineup.baselines(board, rsm).items() if name != "single"]
-    settings = [s for s in [rsm, *rivals] if len(board.values(s, "kappa"))]
+    settings = [setting for setting in [rsm, *rivals] if len(board.values(setting, "kappa"))]
     kappa = board.table(settings, "kappa").dropna()
     if not settings or kappa.empty:
         raise NothingToDraw("Kappa needs a classification ensemble with an L above 1.")

@@ -13,7 +13,7 @@ from rsm_bench.analysis.questions.findings import (
     Answer,
     Contrast,
     Finding,
-    contrast,
+    contrast_of,
     counted,
     effect,
     effect_numbers,
@@ -23,32 +23,55 @@ from rsm_bench.analysis.questions.findings import (
     summarise,
 )
 from rsm_bench.analysis.scoreboard import Scoreboard
-from rsm_bench.analysis.settings import BASELINE_PHRASES, FORESTS, HALF, TUNED, Setting
+from rsm_bench.analysis.settings import BASELINE_PHRASES, FORESTS, Setting
 from rsm_bench.analysis.statistics.paired import MIN_DATASETS, NOT_ENOUGH
+from rsm_bench.sizes import HALF, TUNED, Replace
 
 
 def answers(board: Scoreboard) -> list[Answer]:
-    """The five answers; none if the study has no RSM results."""
+    """Answer the report's five questions about RSM.
+
+    Parameters
+    ----------
+    board : Scoreboard
+        The task and metric, with the options of the tests.
+
+    Returns
+    -------
+    list of Answer
+        Each has a `question`, its `findings`, and `gaps` that say what the sweep lacks for a full
+        answer. The list is empty if the study has no RSM results.
+
+    Examples
+    --------
+    >>> from rsm_bench.analysis import Scoreboard, answers, load
+    >>> board = Scoreboard(load("results/default"))
+    >>> answer = answers(board)[0]
+    >>> answer.question
+    'Does RSM beat a single model, bagging and a random forest?'
+    >>> print(answer.findings[0])
+    RSM beats a single model: +... points (95% interval ...).
+    """
     headlines = [lineup.rsm_headline(board, learner) for learner in lineup.learners(board)]
     questions = [_against_baselines, _rule_of_thumb, _replacement, _size_and_votes, where_and_why]
     return [question(board, headlines) for question in questions] if headlines else []
 
 
 def _against_baselines(board: Scoreboard, headlines: list[Setting]) -> Answer:
-    contrasts = [c for rsm in headlines for c in _baseline_contrasts(board, rsm)]
+    contrasts = [contrast for rsm in headlines for contrast in _baseline_contrasts(board, rsm)]
     forest = "isolation_forest" if board.task == "detection" else "forest"
-    compared = {(c.learner, c.second) for c in contrasts}
+    compared = {(contrast.learner, contrast.second) for contrast in contrasts}
     lacking: dict[str, list[str]] = {}
     for method in ("single", "bagging", forest):
-        if names := [
-            s.learner for s in headlines if (s.learner, BASELINE_PHRASES[method]) not in compared
-        ]:
-            lacking.setdefault(listed(names), []).append(method)
+        rival = BASELINE_PHRASES[method]
+        if learners := [rsm.learner for rsm in headlines if (rsm.learner, rival) not in compared]:
+            lacking.setdefault(listed(learners), []).append(method)
     gaps = [
         f"For {names}, no results of method {', '.join(methods)} share RSM's datasets and L."
         for names, methods in lacking.items()
     ]
-    if others := [f"{s.learner} at {s.size}" for s in headlines if s.ratio not in (HALF, TUNED)]:
+    stand_ins = [rsm for rsm in headlines if rsm.ratio not in (HALF, TUNED)]
+    if others := [f"{rsm.learner} at {rsm.size}" for rsm in stand_ins]:
         gaps.append(
             "Without results at d = D/2 or a tuned d there is no headline. The size nearest D/2 "
             f"stands in, whatever it scored: {listed(others)}."
@@ -60,21 +83,21 @@ def _against_baselines(board: Scoreboard, headlines: list[Setting]) -> Answer:
 def _baseline_contrasts(board: Scoreboard, rsm: Setting) -> Iterator[Contrast]:
     for method, pair in lineup.baselines(board, rsm).items():
         ours, theirs = pair
-        remarks = _moved(rsm, ours)
+        remarks = _remark_on_size(rsm, ours)
         if method != "single" and theirs.voting not in (ours.voting, "own"):
             remarks.append(f"{ours.voting} against {theirs.voting} voting")
         if method in FORESTS and ours.ratio == TUNED:
             remarks.append(f"the forest is {'also' if theirs.ratio == TUNED else 'not'} tuned")
         subject = f"RSM with {ours.size}" if ours.ratio != HALF else "RSM"
-        yield contrast(board, pair, subject, BASELINE_PHRASES[method], "; ".join(remarks))
+        yield contrast_of(board, pair, subject, BASELINE_PHRASES[method], "; ".join(remarks))
     if rsm.ratio != TUNED and (tuned := _versus(board, rsm, ratio=TUNED)):
         forests = lineup.baselines(board, tuned[0]).get("forest")
         if forests and forests[1].ratio == TUNED:
-            remark = "; ".join(_moved(rsm, forests[0]))
-            yield contrast(board, forests, "tuned RSM", "a tuned random forest", remark)
+            remark = "; ".join(_remark_on_size(rsm, forests[0]))
+            yield contrast_of(board, forests, "tuned RSM", "a tuned random forest", remark)
 
 
-def _moved(headline: Setting, used: Setting) -> list[str]:
+def _remark_on_size(headline: Setting, used: Setting) -> list[str]:
     return [f"at L = {used.L}"] if used.L != headline.L else []
 
 
@@ -88,8 +111,8 @@ def _rule_of_thumb(board: Scoreboard, headlines: list[Setting]) -> Answer:
     contrasts, hindsight = [], []
     for rsm in halves:
         if pair := _versus(board, rsm, ratio=TUNED):
-            remark = "; ".join(_moved(rsm, pair[1]))
-            contrasts.append(contrast(board, (pair[1], pair[0]), "d = D/2", "a tuned d", remark))
+            remark = "; ".join(_remark_on_size(rsm, pair[1]))
+            contrasts.append(contrast_of(board, (pair[1], pair[0]), "d = D/2", "a tuned d", remark))
         hindsight += _oracle(board, rsm)
     gaps = []
     if not halves:
@@ -98,7 +121,11 @@ def _rule_of_thumb(board: Scoreboard, headlines: list[Setting]) -> Answer:
         gaps.append("No d was tuned inside the training folds: add tuned to ratio.")
     if halves and not hindsight:
         gaps.append("The oracle needs other ratios, as in ratio=[0.25,half,0.75].")
-    failures = [f for c in contrasts for f in _failures(board, c.learner, c.gains, "a tuned d")]
+    failures = [
+        finding
+        for contrast in contrasts
+        for finding in _failures(board, contrast.learner, contrast.gains, "a tuned d")
+    ]
     findings = [*judge(board, contrasts), *failures, *hindsight]
     return Answer("subspace size", "How much does the rule d = D/2 lose?", findings, gaps)
 
@@ -112,7 +139,7 @@ def _oracle(board: Scoreboard, rsm: Setting) -> list[Finding]:
     gains = points[0] - points.max(axis=1)
     best = points.idxmax(axis=1).map(lambda column: grid[column].size)
     result = summarise(board, gains)
-    details = [*_moved(rsm, half), "hindsight flatters, so no test is made"]
+    details = [*_remark_on_size(rsm, half), "hindsight flatters, so no test is made"]
     evidence = effect(result, gains, board.metric.unit, details)
     choices = f"{n_fixed} sizes{' and the tuned d' if others[-1].ratio == TUNED else ''}"
     claim = f"d = D/2 against the oracle, the best of {choices} on the test folds"
@@ -144,21 +171,24 @@ def _rope(board: Scoreboard) -> str:
 
 
 def _replacement(board: Scoreboard, headlines: list[Setting]) -> Answer:
-    conditions = {"false": "at equal d", "matched": "at an equal number of distinct features"}
+    conditions: dict[Replace, str] = {
+        False: "at equal d",
+        "matched": "at an equal number of distinct features",
+    }
     contrasts = []
     for rsm, (mode, condition) in product(headlines, conditions.items()):
-        if pair := _versus(board, rsm._replace(replace=mode), replace="true"):
-            remarks = _moved(rsm, pair[0])
+        if pair := _versus(board, rsm._replace(replace=mode), replace=True):
+            remarks = _remark_on_size(rsm, pair[0])
             distinct = board.values(pair[0], "distinct_features") / board.values(pair[0], "d")
-            if mode == "false" and distinct.notna().any():
+            if mode is False and distinct.notna().any():
                 remarks.append(f"{distinct.mean():.0%} of the drawn features are distinct")
             sides = "drawing with replacement", "drawing without"
-            found = contrast(board, pair, *sides, "; ".join(remarks))
+            found = contrast_of(board, pair, *sides, "; ".join(remarks))
             contrasts.append(replace(found, condition=condition))
     gaps = []
     if not contrasts:
         gaps.append("The sweep draws features in one way only: set replace=[false,true,matched].")
-    elif all(c.condition != conditions["matched"] for c in contrasts):
+    elif all(contrast.condition != conditions["matched"] for contrast in contrasts):
         gaps.append("To compare at an equal number of distinct features, add matched to replace.")
     question = "Does drawing with replacement matter?"
     return Answer("replacement", question, judge(board, contrasts), gaps)
@@ -167,7 +197,7 @@ def _replacement(board: Scoreboard, headlines: list[Setting]) -> Answer:
 def _size_and_votes(board: Scoreboard, headlines: list[Setting]) -> Answer:
     enough = [finding for rsm in headlines if (finding := _enough_members(board, rsm))]
     contrasts = [
-        contrast(board, (rsm, other), f"{rsm.voting} voting", f"{other.voting} voting")
+        contrast_of(board, (rsm, other), f"{rsm.voting} voting", f"{other.voting} voting")
         for rsm in headlines
         for other in board.variants(rsm, "voting")
         if other != rsm
@@ -188,7 +218,7 @@ def _enough_members(board: Scoreboard, rsm: Setting) -> Finding | None:
 
     Testing in a fixed order and stopping at the first failure needs no correction.
     """
-    *smaller, largest = lineup.sizes(board, rsm).values()
+    *smaller, largest = lineup.along_ensemble_size(board, rsm).values()
     finding = None
     for setting in reversed(smaller):
         gains = board.gains(setting, largest)

@@ -71,7 +71,7 @@ class Contrast:
     pair: tuple[Setting, Setting] | None = None
 
 
-def contrast(
+def contrast_of(
     board: Scoreboard, pair: tuple[Setting, Setting], first: str, second: str, remark: str = ""
 ) -> Contrast:
     gains, unit, within = board.gains(*pair), board.metric.unit, lone_fold_test(board, pair)
@@ -88,12 +88,12 @@ def lone_fold_test(board: Scoreboard, pair: tuple[Setting, Setting]) -> Estimate
 
 def judge(board: Scoreboard, contrasts: list[Contrast]) -> list[Finding]:
     """Test the contrasts as one family."""
-    contrasts = [c for c in contrasts if len(c.gains)]
-    results = adjust([summarise(board, c.gains) for c in contrasts])
-    p_within = holm([c.within.p if c.within else np.nan for c in contrasts])
+    contrasts = [contrast for contrast in contrasts if len(contrast.gains)]
+    results = adjust([summarise(board, contrast.gains) for contrast in contrasts])
+    p_within = holm([contrast.within.p if contrast.within else np.nan for contrast in contrasts])
     return [
-        _finding(c, result, _claim(c, result, alone=p < board.alpha))
-        for c, result, p in zip(contrasts, results, p_within, strict=True)
+        _finding(contrast, result, _claim(contrast, result, alone=p < board.alpha))
+        for contrast, result, p in zip(contrasts, results, p_within, strict=True)
     ]
 
 

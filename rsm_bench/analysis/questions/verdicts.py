@@ -17,14 +17,20 @@ from rsm_bench.analysis.statistics.paired import Comparison, adjust
 
 
 class Verdicts:
+    """A board's answers, and the verdict of any pair of its settings."""
+
     def __init__(self, board: Scoreboard) -> None:
         self._board, self.answers = board, answers(board)
 
     @cached_property
     def _of_report(self) -> dict[Pair, Comparison]:
         findings = [finding for answer in self.answers for finding in answer.findings]
-        asked = {f.pair: f.comparison for f in findings if f.pair and f.comparison}
-        return self._extended(asked, combinations(lineup.entrants(self._board).values(), 2))
+        asked = {
+            finding.pair: finding.comparison
+            for finding in findings
+            if finding.pair and finding.comparison
+        }
+        return self._extended(asked, combinations(lineup.named_headlines(self._board).values(), 2))
 
     def of(self, pairs: Iterable[Pair]) -> dict[Pair, Comparison]:
         """The first of each pair against the second. Pairs that share no dataset are left out."""
@@ -38,15 +44,17 @@ class Verdicts:
         """`known` and, judged as one further family, the new `pairs`; each in both orders."""
         gains = {}
         for first, second in pairs:
-            if not any(
-                pair in known or pair in gains for pair in [(first, second), (second, first)]
-            ):
+            both_orders = [(first, second), (second, first)]
+            if not any(pair in known or pair in gains for pair in both_orders):
                 gains[first, second] = self._board.gains(first, second)
         new = {
             pair: summarise(self._board, values) for pair, values in gains.items() if len(values)
         }
         judged = known | dict(zip(new, adjust(list(new.values())), strict=True))
-        return {(b, a): result.reversed() for (a, b), result in judged.items()} | judged
+        mirrored = {
+            (second, first): result.reversed() for (first, second), result in judged.items()
+        }
+        return mirrored | judged
 
 
 verdicts_of = lru_cache(maxsize=3)(Verdicts)  # one for each task of a study

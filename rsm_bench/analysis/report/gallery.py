@@ -11,11 +11,11 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from rsm_bench.analysis import figures, lineup
-from rsm_bench.analysis.field import Field
 from rsm_bench.analysis.figures import ranking, style
 from rsm_bench.analysis.questions.explanations import TRAITS
 from rsm_bench.analysis.scoreboard import Scoreboard
 from rsm_bench.analysis.settings import BASELINE_PHRASES
+from rsm_bench.analysis.shared_scores import SharedScores
 
 _DPI = 170
 
@@ -53,23 +53,23 @@ def render(
     return [Picture(name, caption, png.getvalue(), pdf.getvalue(), size[0])]
 
 
-def of_field(field: Field, suffix: str) -> list[Picture]:
+def of_ranking(shared: SharedScores, suffix: str) -> list[Picture]:
     """The figures that go with a ranking."""
     bars = (
-        " A bar joins neighbours that the test cannot tell apart." if field.ranking.groups else ""
+        " A bar joins neighbours that the test cannot tell apart." if shared.ranking.groups else ""
     )
     return [
         *render(
             f"critical-difference{suffix}",
             f"Critical-difference diagram; the best rank is on the left.{bars}",
-            partial(figures.critical_difference_diagram, field.board, field),
-            ranking.diagram_size(field),
+            partial(figures.critical_difference_diagram, shared.board, shared),
+            ranking.diagram_size(shared),
         ),
         *render(
             f"cost{suffix}",
             "The time to search, fit and predict. Work that methods share is charged to none.",
-            partial(figures.cost, field.board, field),
-            ranking.cost_size(field),
+            partial(figures.cost, shared.board, shared),
+            ranking.cost_size(shared),
         ),
     ]
 

@@ -6,34 +6,53 @@ from typing import Any
 import pandas as pd
 
 from rsm_bench.analysis import lineup, tables
-from rsm_bench.analysis.field import Field, field_of, fields_of
-from rsm_bench.analysis.questions.findings import listed, p_value, sample_size
+from rsm_bench.analysis.questions.findings import counted, listed, p_value, sample_size
 from rsm_bench.analysis.questions.verdicts import verdicts_of
 from rsm_bench.analysis.report.export import markdown_text, to_markdown
 from rsm_bench.analysis.scoreboard import Scoreboard, scoreboards
+from rsm_bench.analysis.shared_scores import SharedScores, scores_to_rank, shared_scores
 from rsm_bench.analysis.statistics.paired import MIN_DATASETS
 from rsm_bench.analysis.statistics.ranks import POSTHOC_TESTS
 from rsm_bench.analysis.study import Study
 from rsm_bench.metrics import AUTO
+from rsm_bench.results import CONFIGURATION
 
 _COLUMNS = ["method", "L", "voting", "metric", "score", "rank", "seconds", "datasets"]
 
 
 def summary_table(study: Study, metric: str | None = None) -> pd.DataFrame:
-    """Each method's headline on the datasets that all finished, best rank first in each task.
+    """The table that the terminal shows after a sweep.
 
-    A method that finished nothing, or no dataset of the others, is listed without a score.
+    Parameters
+    ----------
+    study : Study
+        The results, from `load` or `merge`.
+    metric : str, default=None
+        A stored metric, or "auto". By default, the one that the sweep was run with. A task that
+        lacks it uses its own.
+
+    Returns
+    -------
+    DataFrame
+        Each method's headline on the datasets that all finished, best rank first in each task. A
+        method that finished nothing, or no dataset of the others, is listed without a score.
+
+    Examples
+    --------
+    >>> from rsm_bench.analysis import load, summary_table
+    >>> list(summary_table(load("results/default")).columns)
+    ['method', 'L', 'voting', 'metric', 'score', 'rank', 'seconds', 'datasets']
     """
-    return summary_of(study, [field_of(board) for board in scoreboards(study, metric)])
+    return summary_of(study, [shared_scores(board) for board in scoreboards(study, metric)])
 
 
-def summary_of(study: Study, fields: list[Field]) -> pd.DataFrame:
+def summary_of(study: Study, ranked: list[SharedScores]) -> pd.DataFrame:
     parts = []
-    for field in fields:
-        board = field.board
+    for shared in ranked:
+        board = shared.board
         names = {"mean rank": "rank", board.metric.pooled_title: "score"}
-        rows = tables.ranking(board, field).rename(columns=names).to_dict("records")
-        rows += [{"method": name, "datasets": 0} for name in field.absent + lineup.unscored(board)]
+        rows = tables.ranking(board, shared).rename(columns=names).to_dict("records")
+        rows += [{"method": name, "datasets": 0} for name in shared.absent + lineup.unscored(board)]
         parts += [row | {"task": board.task, "metric": board.metric.name} for row in rows]
     columns = ["task", *_COLUMNS] if len(study.tasks) > 1 else _COLUMNS
     table = pd.DataFrame(parts, columns=columns).astype({"L": "Int64", "voting": "str"})
@@ -41,9 +60,18 @@ def summary_of(study: Study, fields: list[Field]) -> pd.DataFrame:
     return table.fillna({"voting": ""}).round({"rank": 2, "seconds": 4})
 
 
-def scoring_notes(field: Field) -> list[str]:
+def extent(study: Study) -> list[str]:
+    """The size of the study, in three phrases."""
+    return [
+        sample_size(len(study.datasets), study.datasets["family"].nunique()),
+        counted(len(study.scores[CONFIGURATION].drop_duplicates()), "configuration"),
+        counted(int((study.scores["status"] == "ok").sum()), "fold score"),
+    ]
+
+
+def scoring_notes(shared: SharedScores) -> list[str]:
     """Sentences on what a score should be read against, and on datasets that were scored apart."""
-    board, datasets, notes = field.board, field.points.index, []
+    board, datasets, notes = shared.board, shared.points.index, []
     if datasets.isin(board.guesses.index).all():
         guess = board.by_family(board.guesses[datasets]).mean()
         notes.append(
@@ -62,20 +90,20 @@ def scoring_notes(field: Field) -> list[str]:
     return notes
 
 
-def ranking_notes(field: Field) -> list[str]:
+def ranking_notes(shared: SharedScores) -> list[str]:
     """Sentences on who was ranked on what, and on what the tests found."""
-    result = field.ranking
-    notes = [f"Every row is measured on the same {sample_size(len(field.points), result.n)}."]
+    result = shared.ranking
+    notes = [f"Every row is measured on the same {sample_size(len(shared.points), result.n)}."]
     omissions = {
-        "Left out, as not every method has a complete result there": field.left_out,
-        "Not ranked here, for lack of shared datasets": field.absent,
-        f"Without a complete {field.board.metric.title} on any dataset": lineup.unscored(
-            field.board
+        "Left out, as not every method has a complete result there": shared.left_out,
+        "Not ranked here, for lack of shared datasets": shared.absent,
+        f"Without a complete {shared.board.metric.title} on any dataset": lineup.unscored(
+            shared.board
         ),
     }
-    notes += scoring_notes(field)
+    notes += scoring_notes(shared)
     notes += [f"{why}: {', '.join(names)}." for why, names in omissions.items() if names]
-    if len(field.settings) < 2:
+    if len(shared.settings) < 2:
         return notes
     if result.n < MIN_DATASETS:
         return [
@@ -87,15 +115,15 @@ def ranking_notes(field: Field) -> list[str]:
         notes.append(
             f"Friedman χ² = {omnibus.chi2:.2f}, Iman-Davenport F = {f}, {p_value(omnibus.p)}."
         )
-    pairs, different = math.comb(len(field.settings), 2), int(result.differs.sum(axis=None)) // 2
+    pairs, different = math.comb(len(shared.settings), 2), int(result.differs.sum(axis=None)) // 2
     test = POSTHOC_TESTS[result.posthoc]
-    if result.posthoc == "wilcoxon" and field.left_out:
+    if result.posthoc == "wilcoxon" and shared.left_out:
         test += ", each on all the datasets that its two methods have"
     notes.append(
         f"Pairs that differ at the {result.alpha:g} level: {different} of {pairs} ({test})."
     )
     is_powerless = pairs * 2.0 ** (1 - result.n) >= result.alpha
-    if result.posthoc == "wilcoxon" and is_powerless and not (different or field.left_out):
+    if result.posthoc == "wilcoxon" and is_powerless and not (different or shared.left_out):
         notes.append(
             "With this many pairs and this few datasets, that test can separate few or none."
         )
@@ -107,7 +135,23 @@ def headline_descriptions(board: Scoreboard) -> dict[str, str]:
 
 
 def markdown_summary(study: Study, metric: str | None = None, **options: Any) -> str:
-    """The answers and the main table. `options` are those of `Scoreboard`."""
+    """The report's answers and ranking as Markdown.
+
+    Parameters
+    ----------
+    study : Study
+        The results, from `load` or `merge`.
+    metric : str, default=None
+        A stored metric, or "auto". By default, the one that the sweep was run with. A task that
+        lacks it uses its own.
+    **options
+        `posthoc`, `alpha`, `rope` and `ensemble_size`, as for `Scoreboard`.
+
+    Returns
+    -------
+    str
+        A page without figures, in which users' text is escaped.
+    """
     blocks = [f"# {markdown_text(study.name)}"]
     boards = scoreboards(study, metric, **options)
     for board in boards:
@@ -115,9 +159,9 @@ def markdown_summary(study: Study, metric: str | None = None, **options: Any) ->
         if len(boards) > 1:
             blocks.append(f"## {board.task.capitalize()}")
         blocks += [board.metric.legend, *_markdown_answers(board, level), f"{level} Ranking"]
-        for field in fields_of(board):
-            blocks.append(to_markdown(tables.ranking(board, field)))
-            blocks.append(markdown_text(" ".join(ranking_notes(field))))
+        for shared in scores_to_rank(board):
+            blocks.append(to_markdown(tables.ranking(board, shared)))
+            blocks.append(markdown_text(" ".join(ranking_notes(shared))))
     if not boards:
         blocks.append("No configuration finished all its folds.")
     counts = tables.unfinished(study).groupby("status")["cells"].sum()
@@ -126,6 +170,7 @@ def markdown_summary(study: Study, metric: str | None = None, **options: Any) ->
         blocks.append(f"Cells without a score: {statuses}.")
     if len(unloaded := tables.unloaded(study)):
         blocks.append(markdown_text(f"Could not be loaded: {listed(unloaded['source'], 20)}."))
+    blocks += map(markdown_text, study.omissions)
     return "\n\n".join(blocks) + "\n"
 
 

@@ -7,17 +7,20 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from rsm_bench.analysis import lineup, tables
-from rsm_bench.analysis.field import fields_of
-from rsm_bench.analysis.questions.findings import counted, sample_size
 from rsm_bench.analysis.questions.verdicts import verdicts_of
 from rsm_bench.analysis.report.export import slug, to_csv, to_latex
 from rsm_bench.analysis.report.page import render_page
-from rsm_bench.analysis.report.summary import headline_descriptions, ranking_notes, scoring_notes
+from rsm_bench.analysis.report.summary import (
+    extent,
+    headline_descriptions,
+    ranking_notes,
+    scoring_notes,
+)
 from rsm_bench.analysis.scoreboard import Scoreboard, scoreboards
+from rsm_bench.analysis.shared_scores import scores_to_rank
 from rsm_bench.analysis.study import Study
 from rsm_bench.errors import UserError
 from rsm_bench.inventory import write_files
-from rsm_bench.results import CONFIGURATION
 
 if TYPE_CHECKING:
     from rsm_bench.analysis.report.gallery import Picture
@@ -67,9 +70,38 @@ def write_report(
     rope: float = 1.0,
     ensemble_size: int | None = None,
 ) -> Path:
-    """Write `report.html`, `figures/` and `tables/` into `out`, and return the page's path.
+    """Write `report.html`, `figures/` and `tables/`.
 
-    The options are those of `Scoreboard`. A task that lacks `metric` is shown on its own.
+    The files of an earlier report are replaced, and all others are left alone.
+
+    Parameters
+    ----------
+    study : Study
+        The results, from `load` or `merge`.
+    out : str or Path
+        The folder to write into. It is made if need be.
+    metric : str, default=None
+        A stored metric, or "auto". By default, the one that the sweep was run with. A task that
+        lacks it uses its own.
+    posthoc : {"wilcoxon", "nemenyi"}, default="wilcoxon"
+        The test that separates the pairs of a ranking. Wilcoxon's has Holm's correction.
+    alpha : float, default=0.05
+        The level of the tests. Intervals cover 1 - alpha.
+    rope : float, default=1.0
+        The region of practical equivalence, in points to either side of zero.
+    ensemble_size : int, default=None
+        The L of the headlines. By default the study's `headline_L`, or else the largest that the
+        methods share.
+
+    Returns
+    -------
+    Path
+        The page.
+
+    Raises
+    ------
+    UserError
+        If an option is invalid, or the report would replace a file that rsm-bench did not write.
     """
     boards = scoreboards(
         study, metric, posthoc=posthoc, alpha=alpha, rope=rope, ensemble_size=ensemble_size
@@ -79,7 +111,7 @@ def write_report(
         "report.html",
         title=study.name,
         study=study,
-        extent=_extent(study),
+        extent=extent(study),
         sections=[_section(board, files, len(study.tasks) > 1) for board in boards],
         unscored=[task for task in study.tasks if all(board.task != task for board in boards)],
         datasets=files.sheet("datasets", tables.datasets(study)),
@@ -96,31 +128,23 @@ def write_report(
     return path
 
 
-def _extent(study: Study) -> list[str]:
-    return [
-        sample_size(len(study.datasets), study.datasets["family"].nunique()),
-        counted(len(study.scores[CONFIGURATION].drop_duplicates()), "configuration"),
-        counted(int((study.scores["status"] == "ok").sum()), "fold score"),
-    ]
-
-
 def _section(board: Scoreboard, files: _Files, among_tasks: bool) -> dict[str, Any]:
     from rsm_bench.analysis.report import gallery  # matplotlib and seaborn are slow to import
 
     tag = f"-{board.task}" if among_tasks else ""
-    answered, fields, learners = (
+    answered, ranked, learners = (
         verdicts_of(board).answers,
-        fields_of(board),
+        scores_to_rank(board),
         lineup.learners(board),
     )
     rankings = [
         {
-            "notes": ranking_notes(field),
-            "main": files.sheet(f"ranking{tag}{scope}", tables.ranking(board, field)),
-            "pairs": files.sheet(f"pairwise{tag}{scope}", tables.pairwise(board, field)),
-            "pictures": files.pictures(gallery.of_field(field, tag + scope)),
+            "notes": ranking_notes(shared),
+            "main": files.sheet(f"ranking{tag}{scope}", tables.ranking(board, shared)),
+            "pairs": files.sheet(f"pairwise{tag}{scope}", tables.pairwise(board, shared)),
+            "pictures": files.pictures(gallery.of_ranking(shared, tag + scope)),
         }
-        for field, scope in zip(fields, ["", "-wide"], strict=False)
+        for shared, scope in zip(ranked, ["", "-wide"], strict=False)
     ]
     galleries = {
         learner: files.pictures(gallery.of_learner(board, learner, stem + tag))
@@ -130,13 +154,13 @@ def _section(board: Scoreboard, files: _Files, among_tasks: bool) -> dict[str, A
         "board": board,
         "answers": answered,
         "headlines": headline_descriptions(board),
-        "scoring": scoring_notes(fields[-1]),
+        "scoring": scoring_notes(ranked[-1]),
         "rankings": rankings,
         "galleries": {learner: pictures for learner, pictures in galleries.items() if pictures},
         "undrawn": learners[_LEARNERS_DRAWN:],
         "findings": files.sheet(f"findings{tag}", tables.findings(board, answered)),
         "per_dataset": files.sheet(f"per-dataset{tag}", tables.per_dataset(board)),
-        "per_metric": files.sheet(f"per-metric{tag}", tables.per_metric(board, fields[-1])),
+        "per_metric": files.sheet(f"per-metric{tag}", tables.per_metric(board, ranked[-1])),
         "per_ratio": files.sheet(f"per-ratio{tag}", tables.per_ratio(board)),
         "within": files.sheet(f"within-datasets{tag}", tables.within_datasets(board)),
         "configurations": files.sheet(f"configurations{tag}", tables.configurations(board)),

@@ -56,13 +56,13 @@ def check_figure(
     """Both means vary as our replicates do, unless the paper gives its own deviation."""
     values = np.asarray(replicates, float)
     n, mean = len(values), values.mean()
-    own_sd = values.std(ddof=1) if n > 1 else np.nan
-    sd, freedom = (own_sd, n - 1) if published_sd is None else (published_sd, n_published - 1)
+    our_sd = values.std(ddof=1) if n > 1 else np.nan
+    sd, freedom = (our_sd, n - 1) if published_sd is None else (published_sd, n_published - 1)
     error = np.sqrt(sd**2 * (1 / n + 1 / n_published) + extra_variance)
     tolerance = _quantile(freedom) * error + 0.5 * 10.0**-decimals
     verdict = REPRODUCED if abs(mean - published) <= tolerance else NOT_REPRODUCED
     digits = max(decimals, 2)
-    spread = f" ± {own_sd / np.sqrt(n):.{digits}f}" if n > 1 else ""
+    spread = f" ± {our_sd / np.sqrt(n):.{digits}f}" if n > 1 else ""
     ours = f"{mean:.{digits}f}{spread} (n = {n})"
     if published_sd is None and n < MIN_REPLICATES:
         verdict = NOT_ENOUGH
@@ -151,7 +151,7 @@ def replicates(results: Results, measure: str, **labels: Any) -> pd.Series:
 
 def write_reproduction(results: Results, out: Path) -> Reproduction | None:
     """Run the study's script, if it has one, and write `reproduction.html` and `.md`."""
-    if not (name := results.manifest.get("analysis")):
+    if not (name := results.manifest["analysis"]):
         return None
     from rsm_bench.analysis.report import gallery  # matplotlib and seaborn are slow to import
 
@@ -159,15 +159,15 @@ def write_reproduction(results: Results, out: Path) -> Reproduction | None:
     if name not in scripts:
         raise unknown("analysis", name, sorted(scripts))
     try:
-        study: Reproduction = runpy.run_path(str(scripts[name]))["analyse"](results)
+        reproduction: Reproduction = runpy.run_path(str(scripts[name]))["analyse"](results)
     except (KeyError, IndexError, ValueError) as error:
         raise UserError(
-            f"The scores are stored, but the {name} page needs cells that this grid lacks "
+            f"The scores are stored, but the {name} page needs configurations that this grid lacks "
             f"({type(error).__name__}: {error}). Run the study unchanged, or set analysis=null."
         ) from error
     pictures = [
         picture
-        for stem, (caption, draw) in study.figures.items()
+        for stem, (caption, draw) in reproduction.figures.items()
         for picture in gallery.render(f"reproduction-{stem}", caption, draw, (6.4, 3.9))
     ]
     files: dict[str, bytes | str] = {}
@@ -176,19 +176,22 @@ def write_reproduction(results: Results, out: Path) -> Reproduction | None:
             f"figures/{picture.name}.png": picture.png,
             f"figures/{picture.name}.pdf": picture.pdf,
         }
-    notices = [f"Not at hand: {own['source']}." for own in results.manifest["problems"]]
+    notices = [f"Not at hand: {problem['source']}." for problem in results.manifest["problems"]]
     if results.manifest["size"] == "quick":
         notices.insert(
             0, "This is the quick size, which does not follow the protocol. Use size=full."
         )
-    context = {"study": study, "notices": notices, "pictures": pictures, "rule": RULE}
-    page = render_page("reproduction.html", title=study.title, tones=_TONES, **context)
-    files |= {"reproduction.html": page, "reproduction.md": _markdown(study, notices, pictures)}
+    context = {"reproduction": reproduction, "notices": notices, "pictures": pictures, "rule": RULE}
+    page = render_page("reproduction.html", title=reproduction.title, tones=_TONES, **context)
+    files |= {
+        "reproduction.html": page,
+        "reproduction.md": _markdown(reproduction, notices, pictures),
+    }
     write_files(out, files, is_outdated=lambda name: name.startswith("figures/reproduction-"))
-    return study
+    return reproduction
 
 
-def _markdown(study: Reproduction, notices: list[str], pictures: list[Any]) -> str:
+def _markdown(reproduction: Reproduction, notices: list[str], pictures: list[Any]) -> str:
     def listed(title: str, lines: list[str]) -> list[str]:
         return (
             [f"## {title}", "\n".join(f"- {markdown_text(line)}" for line in lines)]
@@ -196,12 +199,18 @@ def _markdown(study: Reproduction, notices: list[str], pictures: list[Any]) -> s
             else []
         )
 
-    blocks = [f"# {study.title}", *map(markdown_text, [study.source, *notices])]
-    blocks += [f"**Verdicts.** {study.tally()}.", f"**Evidence.** {markdown_text(study.evidence)}"]
-    blocks += [f"**Protocol.** {markdown_text(study.protocol)}", RULE]
-    blocks += [f"![{own.caption}](figures/{own.name}.png)\n\n{own.caption}" for own in pictures]
-    blocks += listed("What does not reproduce", study.findings())
-    blocks += listed("Departures", study.departures)
-    for title, checks in study.sections.items():
+    blocks = [f"# {reproduction.title}", *map(markdown_text, [reproduction.source, *notices])]
+    blocks += [
+        f"**Verdicts.** {reproduction.tally()}.",
+        f"**Evidence.** {markdown_text(reproduction.evidence)}",
+    ]
+    blocks += [f"**Protocol.** {markdown_text(reproduction.protocol)}", RULE]
+    blocks += [
+        f"![{picture.caption}](figures/{picture.name}.png)\n\n{picture.caption}"
+        for picture in pictures
+    ]
+    blocks += listed("What does not reproduce", reproduction.findings())
+    blocks += listed("Departures", reproduction.departures)
+    for title, checks in reproduction.sections.items():
         blocks += [f"## {title}", to_markdown(pd.DataFrame(checks))] if checks else []
     return "\n\n".join(blocks) + "\n"

@@ -7,9 +7,10 @@ from rsm_bench.analysis.lineup import Pair
 from rsm_bench.analysis.questions.verdicts import verdicts_of
 from rsm_bench.analysis.reproduction.checks import Check, check_across
 from rsm_bench.analysis.scoreboard import Scoreboard
-from rsm_bench.analysis.settings import HALF, TUNED, Setting
+from rsm_bench.analysis.settings import Setting
 from rsm_bench.analysis.study import merge
 from rsm_bench.results import Results
+from rsm_bench.sizes import HALF, TUNED
 
 Claim = tuple[str, Pair | None, str]  # in words; the two settings; what the first should be
 
@@ -22,7 +23,8 @@ def general_claims(results: Results, without_family: str = "") -> dict[str, list
     board = Scoreboard(merge([replace(results, scores=scores)]))
     headlines = [lineup.rsm_headline(board, learner) for learner in lineup.learners(board)]
     claims = {rsm.learner: _claims(board, rsm) for rsm in headlines if rsm.ratio == HALF}
-    judged = verdicts_of(board).of(pair for own in claims.values() for _, pair, _ in own if pair)
+    pairs = [pair for learner_claims in claims.values() for _, pair, _ in learner_claims if pair]
+    judged = verdicts_of(board).of(pairs)
     return {
         f"Real data, {learner}": [
             check_across(claim, judged[pair], expected)
@@ -36,7 +38,7 @@ def general_claims(results: Results, without_family: str = "") -> dict[str, list
 def _claims(board: Scoreboard, rsm: Setting) -> list[Claim]:
     pairs = lineup.baselines(board, rsm)
     forest, bagging = pairs.get("forest"), pairs.get("bagging")
-    repeating = rsm._replace(replace="true")
+    repeating = rsm._replace(replace=True)
 
     def versus(first: Setting, second: Setting) -> Pair | None:
         return lineup.at_equal_size(board, first, second)

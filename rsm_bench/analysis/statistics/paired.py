@@ -53,10 +53,24 @@ def _sample(values: ArrayLike) -> np.ndarray:
 
 
 def bootstrap_interval(values: ArrayLike, alpha: float = 0.05, seed: int = 0) -> Interval:
-    """The expanded percentile interval of the mean; NaN for a single value.
+    """The expanded percentile bootstrap interval of a mean.
 
     Plain percentiles are too narrow in small samples, so the tails are those that would give
     Student's interval on normal data.
+
+    Parameters
+    ----------
+    values : array-like of shape (n,)
+        Independent, finite numbers.
+    alpha : float, default=0.05
+        The interval covers 1 - alpha.
+    seed : int, default=0
+        Seeds the random draws.
+
+    Returns
+    -------
+    Interval
+        `low` and `high`, which are NaN for a single value.
     """
     sample = np.sort(_sample(values))  # so that the order of the datasets decides nothing
     n = len(sample)
@@ -70,7 +84,23 @@ def bootstrap_interval(values: ArrayLike, alpha: float = 0.05, seed: int = 0) ->
 def wilcoxon(differences: ArrayLike) -> SignedRank:
     """The two-sided signed-rank test, with the ranks of zeros split between the two sums.
 
-    The p-value is exact even with ties, where SciPy would approximate or enumerate all signs.
+    Up to 200 differences the p-value is exact even with ties, where SciPy would approximate or
+    enumerate all signs.
+
+    Parameters
+    ----------
+    differences : array-like of shape (n_datasets,)
+        The first method's score less the second's, on independent datasets.
+
+    Returns
+    -------
+    SignedRank
+        The rank sums `r_plus` and `r_minus`, and `p`.
+
+    Examples
+    --------
+    >>> wilcoxon([1, 2, 3, 4, 5, 6])
+    SignedRank(r_plus=21.0, r_minus=0.0, p=0.03125)
     """
     sample = _sample(differences)
     ranks = scipy.stats.rankdata(np.abs(sample))
@@ -89,7 +119,23 @@ def wilcoxon(differences: ArrayLike) -> SignedRank:
 
 
 def holm(p_values: ArrayLike) -> np.ndarray:
-    """Holm's adjusted p-values. NaN stands for a test that was not made, and stays NaN."""
+    """Adjust a family of p-values by Holm's method.
+
+    Parameters
+    ----------
+    p_values : array-like of shape (n_tests,)
+        NaN stands for a test that was not made, and stays NaN.
+
+    Returns
+    -------
+    ndarray of shape (n_tests,)
+        The adjusted p-values, in the given order.
+
+    Examples
+    --------
+    >>> holm([0.01, 0.04, 0.03]).tolist()
+    [0.03, 0.06, 0.06]
+    """
     p = np.asarray(p_values, dtype=float)
     order = np.argsort(p)[: np.isfinite(p).sum()]
     adjusted = np.full(len(p), np.nan)
@@ -98,7 +144,22 @@ def holm(p_values: ArrayLike) -> np.ndarray:
 
 
 def bayesian_signed_rank(differences: ArrayLike, rope: float, seed: int = 0) -> Posterior:
-    """The test of Benavoli et al. (2017), with a prior of strength 0.5 at zero."""
+    """The test of Benavoli et al. (2017), with a prior of strength 0.5 at zero.
+
+    Parameters
+    ----------
+    differences : array-like of shape (n_datasets,)
+        The first method's score less the second's, on independent datasets.
+    rope : float
+        The region of practical equivalence to either side of zero, in the differences' unit.
+    seed : int, default=0
+        Seeds the random draws.
+
+    Returns
+    -------
+    Posterior
+        The probabilities that the first method is `worse`, `equivalent` or `better`.
+    """
     sample = np.append(0, np.sort(_sample(differences)))
     strengths = np.append(0.5, np.ones(len(sample) - 1))
     weights = np.random.default_rng(seed).dirichlet(strengths, _DRAWS)
@@ -112,7 +173,22 @@ def bayesian_signed_rank(differences: ArrayLike, rope: float, seed: int = 0) -> 
 
 
 def corrected_t_test(differences: ArrayLike, test_to_train: float, alpha: float = 0.05) -> Estimate:
-    """Nadeau and Bengio's t-test on the folds of one dataset, whose training sets overlap."""
+    """Nadeau and Bengio's t-test on the folds of one dataset, whose training sets overlap.
+
+    Parameters
+    ----------
+    differences : array-like of shape (n_folds,)
+        The first method's value less the second's, on each fold.
+    test_to_train : float
+        The number of test rows over the number of training rows.
+    alpha : float, default=0.05
+        The interval covers 1 - alpha.
+
+    Returns
+    -------
+    Estimate
+        The mean difference as `value`, with `low`, `high` and `p`, which are NaN for one fold.
+    """
     sample = _sample(differences)
     n, mean = len(sample), float(sample.mean())
     if n < 2:
@@ -126,7 +202,22 @@ def corrected_t_test(differences: ArrayLike, test_to_train: float, alpha: float 
 
 
 def rank_correlation(x: ArrayLike, y: ArrayLike, alpha: float = 0.05, seed: int = 0) -> Estimate:
-    """Spearman's rho, with a percentile bootstrap interval and a permutation p-value."""
+    """Spearman's rho, with a percentile bootstrap interval and a permutation p-value.
+
+    Parameters
+    ----------
+    x, y : array-like of shape (n,)
+        Paired, finite numbers.
+    alpha : float, default=0.05
+        The interval covers 1 - alpha.
+    seed : int, default=0
+        Seeds the random draws.
+
+    Returns
+    -------
+    Estimate
+        Rho as `value`, with `low`, `high` and `p`. All are NaN if `x` or `y` is constant.
+    """
     first, second = _sample(x), _sample(y)
     if not (np.ptp(first) and np.ptp(second)):
         return Estimate(np.nan, np.nan, np.nan, np.nan)
@@ -149,7 +240,27 @@ def _spearman(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Two methods across datasets. Below six datasets, `low` and `high` are the range."""
+    """Two methods across datasets, as `compare` gives them. Positive favours the first.
+
+    Attributes
+    ----------
+    n : int
+        The number of datasets.
+    mean : float
+        The mean difference.
+    low, high : float
+        Its bootstrap interval or, below six datasets, the range of the differences.
+    wins, ties, losses : int
+        The first method's record.
+    alpha, rope : float
+        The level and the region of practical equivalence that the verdict uses.
+    test : SignedRank
+        Wilcoxon's test; NaN below six datasets.
+    p_adjusted : float
+        The test's p-value, corrected for its family once `adjust` has been applied.
+    differences : tuple of float
+        What was compared.
+    """
 
     n: int
     mean: float
@@ -203,7 +314,29 @@ class Comparison:
 
 
 def compare(differences: ArrayLike, alpha: float = 0.05, rope: float = 1.0) -> Comparison:
-    """Judge one difference per independent dataset. `rope` is in the differences' unit."""
+    """Judge two methods by one difference for each independent dataset.
+
+    Parameters
+    ----------
+    differences : array-like of shape (n_datasets,)
+        The first method's score less the second's, on independent datasets.
+    alpha : float, default=0.05
+        The level of the test. The interval covers 1 - alpha.
+    rope : float, default=1.0
+        The region of practical equivalence to either side of zero, in the differences' unit.
+
+    Returns
+    -------
+    Comparison
+        The effect, the tests and the `verdict`.
+
+    Examples
+    --------
+    >>> compare([2.1, 3.4, 1.8, 2.9, 4.0, 2.5, 3.1]).verdict
+    'better'
+    >>> compare([2.1, 3.4, 1.8]).verdict
+    'not enough evidence'
+    """
     sample = _sample(differences)
     described = Comparison(
         n=len(sample),
@@ -225,6 +358,20 @@ def compare(differences: ArrayLike, alpha: float = 0.05, rope: float = 1.0) -> C
 
 
 def adjust(comparisons: list[Comparison]) -> list[Comparison]:
-    """The same comparisons, judged as one family of tests by Holm's method."""
+    """Judge comparisons as one family of tests, by Holm's method.
+
+    Parameters
+    ----------
+    comparisons : list of Comparison
+        From `compare`.
+
+    Returns
+    -------
+    list of Comparison
+        The same, with `p_adjusted`, and so the verdicts, corrected.
+    """
     adjusted = holm([comparison.test.p for comparison in comparisons])
-    return [replace(c, p_adjusted=float(p)) for c, p in zip(comparisons, adjusted, strict=True)]
+    return [
+        replace(comparison, p_adjusted=float(p))
+        for comparison, p in zip(comparisons, adjusted, strict=True)
+    ]

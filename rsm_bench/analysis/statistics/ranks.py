@@ -29,7 +29,18 @@ def mean_ranks(scores: pd.DataFrame) -> pd.Series:
 
 
 def friedman(scores: ArrayLike) -> Friedman:
-    """The test on a datasets-by-methods table, without a tie correction, as in Demšar (2006)."""
+    """Friedman's test without a tie correction, as in Demšar (2006).
+
+    Parameters
+    ----------
+    scores : array-like of shape (n_datasets, n_methods)
+        A complete table.
+
+    Returns
+    -------
+    Friedman
+        The statistic `chi2`, Iman and Davenport's `f`, and the `p` of that F.
+    """
     table = pd.DataFrame(scores)
     n, k = table.shape
     chi2 = float(12 * n / (k * (k + 1)) * ((mean_ranks(table) - (k + 1) / 2) ** 2).sum())
@@ -39,7 +50,27 @@ def friedman(scores: ArrayLike) -> Friedman:
 
 
 def critical_difference(methods: int, datasets: int, alpha: float = 0.05) -> float:
-    """The gap in mean ranks at which Nemenyi's test separates two methods."""
+    """The gap in mean ranks at which Nemenyi's test separates two methods.
+
+    Parameters
+    ----------
+    methods : int
+        How many methods are ranked.
+    datasets : int
+        On how many independent datasets.
+    alpha : float, default=0.05
+        The level of the test.
+
+    Returns
+    -------
+    float
+        The critical difference.
+
+    Examples
+    --------
+    >>> round(critical_difference(methods=4, datasets=14), 2)
+    1.25
+    """
     q = scipy.stats.studentized_range.ppf(1 - alpha, methods, np.inf)
     return float(q * _rank_error(methods, datasets))
 
@@ -50,13 +81,31 @@ def _rank_error(methods: int, datasets: int) -> float:
 
 @dataclass(frozen=True)
 class Ranking:
-    """Methods from best to worst. `omnibus` is None and `p` is NaN where no test was made."""
+    """Methods from best to worst, as `rank` gives them.
+
+    Attributes
+    ----------
+    ranks : Series
+        Each method's mean rank, where 1 is the best.
+    n : int
+        The number of datasets.
+    omnibus : Friedman or None
+        None with fewer than three methods or six datasets.
+    p : DataFrame
+        The adjusted p-value of each pair; NaN where no test was made.
+    differs : DataFrame
+        For each pair, whether the two differ.
+    posthoc : str
+        The test of the pairs.
+    alpha : float
+        Its level.
+    """
 
     ranks: pd.Series
     n: int
     omnibus: Friedman | None
     p: pd.DataFrame
-    differs: pd.DataFrame  # for each pair
+    differs: pd.DataFrame
     posthoc: str
     alpha: float
 
@@ -76,7 +125,28 @@ class Ranking:
 
 
 def rank(scores: pd.DataFrame, posthoc: str = "wilcoxon", alpha: float = 0.05) -> Ranking:
-    """Rank the columns of a complete datasets-by-methods table in which higher is better."""
+    """Rank methods over datasets, and test which pairs differ.
+
+    Parameters
+    ----------
+    scores : DataFrame of shape (n_datasets, n_methods)
+        A complete table, in which higher is better.
+    posthoc : {"wilcoxon", "nemenyi"}, default="wilcoxon"
+        The test that separates the pairs of a ranking. Wilcoxon's has Holm's correction.
+    alpha : float, default=0.05
+        The level of the test.
+
+    Returns
+    -------
+    Ranking
+        The mean ranks and the tests.
+
+    Examples
+    --------
+    >>> scores = pd.DataFrame({"single": [0.7, 0.8], "rsm": [0.8, 0.9]})
+    >>> rank(scores).ranks.to_dict()
+    {'rsm': 1.0, 'single': 2.0}
+    """
     if posthoc not in POSTHOC_TESTS:
         raise unknown("post-hoc test", posthoc, POSTHOC_TESTS)
     if scores.empty or scores.isna().any(axis=None):

@@ -90,20 +90,20 @@ def _keys(table: Table, sheet: Table) -> tuple[int, int] | None:
     """The positions of the two columns that have the samples' names in common."""
     if len(sheet.columns) < 2:
         return None
-    own, listed = _key_choices(table), _key_choices(sheet)
+    in_data, listed = _key_choices(table), _key_choices(sheet)
     own_headings, listed_headings = _headings(table), _headings(sheet)
     n_fewest = min(len(table.columns[0]), len(sheet.columns[0]) - sheet.untyped)
-    have_names = all(any(map(_are_words_for_rows, each.values())) for each in (own, listed))
+    have_names = all(any(map(_are_words_for_rows, each.values())) for each in (in_data, listed))
     ranks = {}
-    for i, j in product(own, listed):
-        shared = _folded(own[i]) & _folded(listed[j])
+    for i, j in product(in_data, listed):
+        shared = _folded(in_data[i]) & _folded(listed[j])
         # Any two files may number their rows, so text counts for more, and so does a heading.
         is_text = not all(name.isdigit() for name in shared)
         n_headed = sum(not SAVED_INDEX.fullmatch(h) for h in (own_headings[i], listed_headings[j]))
         if len(shared) > max(n_fewest / 2, 1) and (is_text or n_headed or not have_names):
             ranks[i, j] = (is_text, n_headed, len(shared))
     best = [pair for pair, rank in ranks.items() if rank == max(ranks.values())]
-    if len({tuple(_rows_in(listed[j], own[i])) for i, j in best}) > 1:
+    if len({tuple(_rows_in(listed[j], in_data[i])) for i, j in best}) > 1:
         pairs = [f"{table.label(i)!r} with {listed_headings[j]!r}" for i, j in best[:3]]
         raise UserError(
             "Several columns could match the samples to the labels file, and they disagree: "
@@ -206,9 +206,10 @@ def _matched_by_order(table: Table, sheet: Table) -> Table:
 
 
 def _no_common_names(table: Table, sheet: Table) -> UserError:
-    own, listed = (abridged(_texts(each.columns[0][:4]), 3) for each in (table, sheet))
+    in_data, listed = (abridged(_texts(each.columns[0][:4]), 3) for each in (table, sheet))
     return UserError(
-        f"Few samples, or none, have the same name in the data file ({own}) and in the labels file "
+        f"Few samples, or none, have the same name in the data file ({in_data}) and in the "
+        "labels file "
         f"({listed}). Spell the names alike, or set transpose=true if the samples are in columns. "
         "Labels without any names are matched by order."
     )

@@ -1,6 +1,8 @@
 """What the estimators share: checking input, fitting members, and streaming their outputs."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -18,16 +20,20 @@ from sklearn.utils import (
 from sklearn.utils.validation import check_is_fitted
 
 from rsm_bench.ensemble.by_name import in_column_order
-from rsm_bench.ensemble.combine import Tally
-from rsm_bench.ensemble.design import Design, Recipe, designs
+from rsm_bench.ensemble.combiners.interface import RunningRule
+from rsm_bench.ensemble.combiners.named import OWN, learning_combiner, resolve_rule
+from rsm_bench.ensemble.combiners.tally import Tally, reads_labels
+from rsm_bench.ensemble.design import Design, designs
 from rsm_bench.ensemble.estimators.importance import (
     impurity_importances,
     scrambled_sample,
     sensitivities,
 )
+from rsm_bench.ensemble.estimators.members import MembersMixin
 from rsm_bench.ensemble.feature_groups import FeatureGroups
+from rsm_bench.ensemble.held_out import Readout
 from rsm_bench.ensemble.preparation import prepare_fold
-from rsm_bench.ensemble.sampling import Sampling
+from rsm_bench.ensemble.recipe import Recipe
 from rsm_bench.ensemble.scoring import metric_of
 from rsm_bench.ensemble.workbench import (
     Workbench,
@@ -47,7 +53,7 @@ from rsm_bench.repeats import find_repeats
 _SPARSE_FORMATS = ["csc", "csr"]
 
 
-class BaseEnsemble(BaseEstimator):
+class BaseEnsemble(MembersMixin, BaseEstimator):
     """Members on subspaces of a table, and everything that follows from having them."""
 
     reads_categories = True
@@ -57,7 +63,10 @@ class BaseEnsemble(BaseEstimator):
     random_state: Any
     feature_groups: Any
     always: Any
+    voting: Any
+    scale: bool = False
     voting_: str
+    combiner_: Any
     engine_: str
     member_weights_: np.ndarray
     _batches: list[Any]
@@ -66,6 +75,14 @@ class BaseEnsemble(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.allow_nan = True
         return tags
+
+    def recipe(self) -> Recipe:
+        """How the parameters say to draw, weight and select the members."""
+        raise NotImplementedError
+
+    def _recipe_with_combiner(self) -> Recipe:
+        combiner = learning_combiner(self.voting_) if isinstance(self.voting, str) else self.voting
+        return replace(self.recipe(), combiner=combiner)
 
     def _encode_target(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         """`y` as members see it, and the classes."""
@@ -79,7 +96,6 @@ class BaseEnsemble(BaseEstimator):
         sample_weight: Any = None,
         groups: Any = None,
         scoring: Any = None,
-        searches: bool = False,
         **settings: Any,
     ) -> Workbench:
         if not is_count(self.n_estimators):
@@ -87,6 +103,12 @@ class BaseEnsemble(BaseEstimator):
                 f"n_estimators={self.n_estimators!r} must be a whole number of at least 1."
             )
         matrix, self._levels = checked_matrix(self, X, None, _SPARSE_FORMATS)
+        if self.scale and sparse.issparse(matrix):
+            raise UserError("scale=True would fill a sparse matrix. Make it dense, or do without.")
+        self.voting_ = OWN
+        if isinstance(self.voting, str):
+            self.voting_ = resolve_rule(self.voting, self._task, estimator)
+        estimator = self.recipe().member_for(estimator)
         n_rows, n_columns = matrix.shape
         self._columns = pd.Index(getattr(self, "feature_names_in_", range(n_columns)))
         if isinstance(X, pd.DataFrame):
@@ -106,10 +128,10 @@ class BaseEnsemble(BaseEstimator):
         nominal = self._levels.nominal(n_columns)
         if groups is not None:
             groups = _checked_groups(groups, n_rows)
-        elif searches and not sparse.issparse(matrix):
+        elif self._recipe_with_combiner().searches and not sparse.issparse(matrix):
             groups = find_repeats(matrix).groups
         given = Training(matrix, y, self._task, classes, weights, int(seed), nominal, groups)
-        fold = prepare_fold(given, estimator)
+        fold = prepare_fold(given, estimator, scales=self.scale)
         self._n_rows, self._order, self._encoder = n_rows, fold.order, fold.encoder
         return Workbench(
             estimator,
@@ -135,7 +157,7 @@ class BaseEnsemble(BaseEstimator):
         self, queries: Queries, wanted: Wanted | None = None, n_threads: int = 1
     ) -> Iterator[tuple[slice, Outputs]]:
         """The members' outputs, in order, a few at a time. By default, what their vote needs."""
-        wanted = wanted or Wanted(labels=self.voting_ == "hard")
+        wanted = wanted or Wanted(labels=reads_labels([self.combiner_]))
         step = members_per_batch(len(getattr(self, "classes_", [0])), queries.n_rows)
         firsts = np.cumsum([0, *map(len, self._batches)])
 
@@ -156,34 +178,89 @@ class BaseEnsemble(BaseEstimator):
         matrix, _ = checked_matrix(self, X, self._levels, _SPARSE_FORMATS)
         return Queries(self._encoder.transform(matrix))
 
-    def _combined(self, queries: Queries) -> np.ndarray:
+    def _combined(self, queries: Queries, combiner: Any = None) -> np.ndarray:
+        combiner = self.combiner_ if combiner is None else combiner
         n_threads = min(effective_n_jobs(self.n_jobs), 1 + queries.n_rows // 32)
-        if self.engine_ in ("knn", "sklearn"):  # each call has a cost, such as building a tree
-            return self._tally(queries, None, n_threads).result(self.voting_)
+        has_cost_per_call = any(batch.has_cost_per_call for batch in self._batches)
+        # Another combiner than a running rule may compare the rows, so it gets them all at once.
+        if has_cost_per_call or not isinstance(combiner, RunningRule):
+            return self._tally(combiner, queries, None, n_threads).result(combiner)
         n_threads = min(n_threads, 1 + queries.n_rows // 512)
         if n_threads == 1:
-            return self._tally(queries).result(self.voting_)
+            return self._tally(combiner, queries).result(combiner)
         blocks = spans([queries.n_rows], -(-queries.n_rows // n_threads))
         parts = (Queries(queries.X[start:stop]) for start, stop in blocks)
-        tallies = in_threads(self._tally, parts, n_threads)
-        return np.concatenate([tally.result(self.voting_) for tally in tallies], axis=-1)
+        tallies = in_threads(partial(self._tally, combiner), parts, n_threads)
+        return np.concatenate([tally.result(combiner) for tally in tallies], axis=-1)
 
-    def _tally(self, queries: Queries, wanted: Wanted | None = None, n_threads: int = 1) -> Tally:
-        tally = Tally(self._task, [self.voting_])
+    def _tally(
+        self, combiner: Any, queries: Queries, wanted: Wanted | None = None, n_threads: int = 1
+    ) -> Tally:
+        tally = Tally(self._task, [combiner])
         for place, outputs in self._outputs(queries, wanted, n_threads):
             tally.add(outputs, self.member_weights_[place])
         return tally
 
     def _staged(self, X: Any) -> Iterator[np.ndarray]:
-        queries, tally = self._queries(X), Tally(self._task, [self.voting_])
+        queries, tally = self._queries(X), Tally(self._task, [self.combiner_])
+        if hasattr(self.combiner_, "fit"):
+            raise UserError(
+                "This combiner was fitted for all the members, so it has no stages. "
+                "Fit again with fewer, or sweep L with rsm_bench.run."
+            )
         for place, outputs in self._outputs(queries):
             for member, weight in enumerate(self.member_weights_[place]):
                 tally.add(outputs.take(members=slice(member, member + 1)), weight[None])
-                yield tally.result(self.voting_)
+                yield tally.result(self.combiner_)
 
     def _member_outputs(self, X: Any) -> np.ndarray:
         batches = self._outputs(self._queries(X), Wanted())
         return np.concatenate([outputs.values for _, outputs in batches])
+
+    @one_blas_thread()
+    def _fit_members(self, bench: Workbench) -> Design:
+        recipe = self._recipe_with_combiner()
+        for name in "max_features", "max_samples":
+            sizes = getattr(recipe, name)
+            if isinstance(sizes, list | np.ndarray) and len(sizes) != self.n_estimators:
+                raise UserError(
+                    f"{name} lists {len(sizes)} sizes for {self.n_estimators} members. "
+                    "Give one for each, or a (low, high) tuple to draw from."
+                )
+        weights = in_column_order(recipe.feature_weights, self._columns, "feature_weights")
+        recipe = replace(recipe, feature_weights=weights)
+        recipe.check(
+            self._task, bench.training.n_outputs, self.voting_, bench.estimator, bench.metric
+        )
+        [design] = designs(bench, recipe, [Readout(int(self.n_estimators), self.voting_)])
+        draw, [self.combiner_] = design.draw, design.combiners.values()
+        self._row_draw, self._member_numbers = draw.rows, draw.numbers
+        self.estimator_, self._batches = bench.estimator, bench.fit(draw)
+        self._sample = scrambled_sample(bench.training, bench.bounds)
+        self.subspaces_ = [draw.subspaces.columns_of(member) for member in range(len(draw))]
+        self.member_weights_ = design.weights
+        self.max_features_ = design.d or round(len(draw.drawn.columns) / len(draw))
+        self.feature_weights_ = None if weights is None else recipe.sampler_on(bench).weights_
+        self.engine_ = bench.trainer(draw.samples_rows).learner.engine
+        self.n_constant_members_ = int(sum(batch.is_constant.sum() for batch in self._batches))
+        return design
+
+    @property
+    def rows_(self) -> list[np.ndarray]:
+        """For each member, the training rows it drew, repeats included."""
+        counts = self._row_draw.counts(self._member_numbers)
+        return [np.sort(np.repeat(self._order, drawn)) for drawn in counts]
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each attribute's share of the impurity decrease or, without trees, of the sensitivity."""
+        check_is_fitted(self, "subspaces_")
+        importances = impurity_importances(
+            self._batches, self.member_weights_, self._encoder.bounds
+        )
+        if importances is None:
+            importances = sensitivities(self._combined, self._sample, self._encoder.bounds)
+        return importances / (importances.sum() or 1.0)
 
 
 def _checked_groups(groups: Any, n_rows: int) -> np.ndarray:
@@ -196,57 +273,3 @@ def _checked_groups(groups: Any, n_rows: int) -> np.ndarray:
     if n_missing := np.count_nonzero(codes < 0):
         raise UserError(f"groups is missing for {n_missing:,} row(s). Give every row a group.")
     return codes
-
-
-class BaseSubspaceEnsemble(BaseEnsemble):
-    """An ensemble whose members follow a sampling plan."""
-
-    max_features: Any
-    replace: bool | str
-    max_samples: Any
-    bootstrap: bool
-    feature_weights: Any
-
-    @one_blas_thread()
-    def _fit_members(self, bench: Workbench, **choices: Any) -> Design:
-        for name in "max_features", "max_samples":
-            sizes = getattr(self, name)
-            if isinstance(sizes, list | np.ndarray) and len(sizes) != self.n_estimators:
-                raise UserError(
-                    f"{name} lists {len(sizes)} sizes for {self.n_estimators} members. "
-                    "Give one for each, or a (low, high) tuple to draw from."
-                )
-        weights = in_column_order(self.feature_weights, self._columns, "feature_weights")
-        plan = Sampling(self.max_features, self.replace, self.max_samples, self.bootstrap, weights)
-        recipe = Recipe(plan, **choices)
-        recipe.check(self._task, self.voting_, bench.estimator, bench.metric)
-        [design] = designs(bench, recipe, [(int(self.n_estimators), self.voting_)])
-        self._draw, self._members = design.draw, design.members
-        self._batches = bench.fit(design.draw, design.members)
-        self._sample = scrambled_sample(bench.training, bench.bounds)
-        seen = design.draw.subspaces(design.members)
-        drawn = design.draw.drawn(design.members) if bench.feature_groups else seen
-        self.subspaces_ = [seen.columns_of(index) for index in range(len(seen))]
-        self.member_weights_ = design.weights
-        self.max_features_ = design.tuned or round(len(drawn.columns) / len(drawn))
-        self.feature_weights_ = design.draw.plan.feature_weights
-        self.engine_ = bench.trainer(design.draw).learner.engine
-        self.n_constant_members_ = int(sum(batch.is_constant.sum() for batch in self._batches))
-        return design
-
-    @property
-    def rows_(self) -> list[np.ndarray]:
-        """For each member, the training rows it drew, repeats included."""
-        counts = self._draw.row_counts(self._members)
-        return [np.sort(np.repeat(self._order, own)) for own in counts]
-
-    @property
-    def feature_importances_(self) -> np.ndarray:
-        """Each attribute's share of the impurity decrease or, without trees, of the sensitivity."""
-        check_is_fitted(self, "subspaces_")
-        importances = impurity_importances(
-            self._batches, self.member_weights_, self._encoder.bounds
-        )
-        if importances is None:
-            importances = sensitivities(self._combined, self._sample, self._encoder.bounds)
-        return importances / (importances.sum() or 1.0)

@@ -24,13 +24,13 @@ class RandomSubspaceClassifier(ClassifierMixin, BaseSupervisedEnsemble):
     Parameters
     ----------
     estimator : classifier or pipeline, default=None
-        None is an unpruned `DecisionTreeClassifier`.
+        The learner, of which each member is a copy. None is an unpruned `DecisionTreeClassifier`.
     n_estimators : int, default=100
-        L.
+        The number of members, L.
     max_features : int, float, str, tuple or list, default=0.5
-        d, as a count, as a share (d = max(1, floor(share * D))), "half" or "sqrt". A tuple
-        (low, high) draws d for each member, a list gives each its own, and "tuned" chooses d by
-        cross-validation on the training rows.
+        The number d of attributes that each member draws from all D: a count, a share of D (rounded
+        down, to at least 1), "half" or "sqrt". A tuple (low, high) draws d for each member, a list
+        gives each its own, and "tuned" chooses d by cross-validation on the training rows.
     replace : bool or "matched", default=False
         True draws attributes with replacement and passes a repeat to the member twice.
         "matched" keeps the distinct attributes of that same draw.
@@ -38,7 +38,14 @@ class RandomSubspaceClassifier(ClassifierMixin, BaseSupervisedEnsemble):
         Rows for each member, in the same forms as `max_features`.
     bootstrap : bool, default=False
         Draw rows with replacement.
-    voting : {"auto", "soft", "hard", "product", "median", "max"}, default="auto"
+    sampler : list, function or object, default=None
+        Chooses each member's attributes, in place of a random draw: a list with an array of
+        positions for each member; a function `(X, y, d, rng)` that gives one such array; or an
+        object with `fit(X, y)` and `sample(d, rng)`, such as `BalancedSampler()`.
+    voting : str, function or object, default="auto"
+        How the members are combined: "auto", "soft", "hard", "product", "median", "max" or
+        "stacking"; a function of the members' outputs, which are shaped (members, rows, classes);
+        or an object with `fit(outputs, y)`, which gets held-out outputs, and `combine(outputs)`.
         "soft" is the mean posterior, and "hard" the majority of the members' own `predict`, with
         ties to the first class. "auto" is soft, unless the learner has no `predict_proba` or sets
         its own threshold.
@@ -62,17 +69,31 @@ class RandomSubspaceClassifier(ClassifierMixin, BaseSupervisedEnsemble):
     oob_score : bool, default=False
         Score each training row with the members that did not draw it: by `scoring` if that is
         given, and otherwise by accuracy.
+    scale : bool, default=False
+        Standardise the numeric attributes first, as `scale: true` does in a sweep.
     engine : {"auto", "sklearn"}, default="auto"
         "auto" takes a tuned path where one computes the same model as `estimator`.
     n_jobs : int, default=None
-        Threads. The result does not depend on it.
+        The number of threads. The result does not depend on it.
     random_state : int, RandomState or None, default=None
+        Seeds every draw. With a number, the first members are the same for any `n_estimators`.
 
     Attributes
     ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
     subspaces_, rows_ : list of index arrays
         Each member's attributes and training rows.
-    member_weights_, feature_weights_, feature_importances_ : arrays
+    estimator_, estimators_, estimators_features_, estimators_samples_
+        The learner, the members, and their attributes and rows, as in scikit-learn's bagging.
+    combiner_ : object
+        What combines the members; fitted, if it learns.
+    member_weights_ : ndarray of shape (n_estimators,)
+        The weight of each member's vote.
+    feature_weights_ : ndarray of shape (n_features,) or None
+        The weights by which attributes were drawn.
+    feature_importances_ : ndarray of shape (n_features,)
+        How much the ensemble relies on each attribute. They sum to one.
     max_features_ : int
         The d used (the mean, if it varies).
     voting_, scoring_, engine_ : str
@@ -80,15 +101,30 @@ class RandomSubspaceClassifier(ClassifierMixin, BaseSupervisedEnsemble):
     n_constant_members_ : int
         Members whose attributes were all constant. They predict the class priors.
     oob_score_, oob_decision_function_
-        With `oob_score=True`.
+        With `oob_score=True`: the score, and each training row's out-of-bag probabilities.
+
+    References
+    ----------
+    T. K. Ho (1998), "The random subspace method for constructing decision forests", IEEE TPAMI 20.
 
     Examples
     --------
     >>> from sklearn.datasets import load_wine
+    >>> from rsm_bench import RandomSubspaceClassifier
     >>> X, y = load_wine(return_X_y=True)
     >>> model = RandomSubspaceClassifier(random_state=0).fit(X, y)
     >>> len(model.subspaces_), len(model.subspaces_[0]), model.engine_
     (100, 6, 'tree')
+
+    With a sampler and a combiner of your own:
+
+    >>> def neighbours(X, y, d, rng):
+    ...     start = rng.integers(X.shape[1] - d + 1)
+    ...     return range(start, start + d)
+    >>> def best_member(outputs):
+    ...     return outputs.max(axis=0)
+    >>> model.set_params(sampler=neighbours, voting=best_member).fit(X, y).predict(X[:2])
+    array([0, 0])
     """
 
     _task = "classification"
@@ -98,7 +134,23 @@ class RandomSubspaceClassifier(ClassifierMixin, BaseSupervisedEnsemble):
         return codes, self.classes_
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Rows with one label in `groups`, such as a subject, share every inner fold."""
+        """Draw the subspaces and fit the members.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame of shape (n_rows, n_features)
+            It may have nominal columns and missing values.
+        y : array of shape (n_rows,)
+            The class labels.
+        sample_weight : array of shape (n_rows,), default=None
+            The rows' weights, for a learner that takes them.
+        groups : array of shape (n_rows,), default=None
+            Rows with one label, such as a subject's, stay together in every inner split.
+
+        Returns
+        -------
+        self
+        """
         estimator = checked_learner(self.estimator, DecisionTreeClassifier(), self._task)
         out_of_bag = self._fit_supervised(estimator, X, y, sample_weight, groups, "accuracy")
         if out_of_bag is not None:
@@ -106,14 +158,36 @@ class RandomSubspaceClassifier(ClassifierMixin, BaseSupervisedEnsemble):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The combined posteriors; under hard voting, the shares of the votes."""
+        """The combined posteriors; under hard voting, the shares of the votes.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame of shape (n_rows, n_features)
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n_rows, n_classes)
+            In the order of `classes_`.
+        """
         return self._combined(self._queries(X)).T
 
     def predict(self, X: Any) -> np.ndarray:
+        """The most probable class of each row. Ties go to the first.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame of shape (n_rows, n_features)
+
+        Returns
+        -------
+        labels : ndarray of shape (n_rows,)
+        """
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
-    @available_if(lambda self: ranks_by_decisions(self.estimator))
+    @available_if(
+        lambda self: ranks_by_decisions(self.estimator) and self.voting in ("auto", "hard")
+    )
     def decision_function(self, X: Any) -> np.ndarray:
         """The members' mean decision values, for a learner that has those and no probabilities.
 
@@ -121,17 +195,47 @@ class RandomSubspaceClassifier(ClassifierMixin, BaseSupervisedEnsemble):
         than votes do, though `predict` follows the votes.
         """
         queries, wanted = self._queries(X), Wanted(labels=True, decisions=True)
-        decisions = self._tally(queries, wanted, effective_n_jobs(self.n_jobs)).mean_decisions()
+        decisions = self._tally(
+            self.combiner_, queries, wanted, effective_n_jobs(self.n_jobs)
+        ).mean_decisions()
         assert decisions is not None
         return decisions[1] if len(decisions) == 2 else decisions.T
 
     def staged_predict_proba(self, X: Any) -> Iterator[np.ndarray]:
-        """`predict_proba` of the first 1, 2, ..., L members."""
+        """`predict_proba` of the first 1, 2, ..., L members.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame of shape (n_rows, n_features)
+
+        Yields
+        ------
+        probabilities : ndarray of shape (n_rows, n_classes)
+        """
         return (combined.T for combined in self._staged(X))
 
     def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
+        """`predict` of the first 1, 2, ..., L members.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame of shape (n_rows, n_features)
+
+        Yields
+        ------
+        labels : ndarray of shape (n_rows,)
+        """
         return (self.classes_[combined.argmax(axis=0)] for combined in self._staged(X))
 
     def member_predict_proba(self, X: Any) -> np.ndarray:
-        """Every member's posteriors, shaped (members, rows, classes)."""
+        """Every member's posteriors, as a combiner gets them.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame of shape (n_rows, n_features)
+
+        Returns
+        -------
+        outputs : ndarray of shape (n_estimators, n_rows, n_classes)
+        """
         return self._member_outputs(X).transpose(0, 2, 1)

@@ -15,15 +15,13 @@ _SAMPLE_ROWS = 128
 def impurity_importances(
     batches: list[Any], weights: np.ndarray, bounds: np.ndarray
 ) -> np.ndarray | None:
-    """The members' mean share of impurity decrease by attribute; None if they are not trees."""
+    """The members' mean share of impurity decrease by attribute; None if they measure none."""
     totals, first = np.zeros(bounds[-1]), 0
     for batch in batches:
-        try:
-            by_member = batch.fitted.impurity_importances(bounds[-1]) if batch.fitted else []
-        except AttributeError:
+        by_member = batch.importances(bounds[-1])
+        if by_member is None:
             return None
-        places = first + np.flatnonzero(np.diff(batch.n_fitted_before))
-        for gains, weight in zip(by_member, weights[places], strict=True):
+        for gains, weight in zip(by_member, weights[first : first + len(batch)], strict=True):
             totals += weight * gains / (gains.sum() or 1.0)
         first += len(batch)
     return np.add.reduceat(totals, bounds[:-1])
@@ -47,9 +45,9 @@ def sensitivities(
     factor = power_of_two(np.abs(before).max())  # keeps the squares in range
     for start, stop in spans([len(changes)], max(1, 2**22 // sample.size)):
         altered = np.tile(sample, (stop - start, 1, 1))
-        for attribute, own in enumerate(altered, start):
+        for attribute, rows in enumerate(altered, start):
             columns = slice(bounds[attribute], bounds[attribute + 1])
-            own[:, columns] = others[:, columns]
+            rows[:, columns] = others[:, columns]
         after = predict(Queries(np.concatenate(altered))).reshape(-1, stop - start, len(sample))
         gaps = (after - before.reshape(-1, 1, len(sample))) * factor
         changes[start:stop] = (gaps.clip(-1e100, 1e100) ** 2).sum(axis=(0, 2))

@@ -4,16 +4,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from rsm_bench.ensemble.combine import resolve_rule
-from rsm_bench.ensemble.design import Design, Recipe
-from rsm_bench.ensemble.estimators.base import BaseSubspaceEnsemble
-from rsm_bench.ensemble.sampling import Sampling
+from rsm_bench.ensemble.design import Design
+from rsm_bench.ensemble.estimators.base import BaseEnsemble
+from rsm_bench.ensemble.recipe import Recipe
 from rsm_bench.errors import UserError
 from rsm_bench.learners.base import Queries
 from rsm_bench.metrics import BUILT_IN, Predicted
 
 
-class BaseSupervisedEnsemble(BaseSubspaceEnsemble):
+class BaseSupervisedEnsemble(BaseEnsemble):
     # As for scikit-learn's group splitters, routed groups arrive without `set_fit_request`.
     __metadata_request__fit: ClassVar = {"groups": True}
 
@@ -26,7 +25,8 @@ class BaseSupervisedEnsemble(BaseSubspaceEnsemble):
         replace: bool | str = False,
         max_samples: Any = 1.0,
         bootstrap: bool = False,
-        voting: str = "auto",
+        sampler: Any = None,
+        voting: Any = "auto",
         feature_weights: Any = None,
         feature_groups: Any = None,
         always: Any = None,
@@ -34,6 +34,7 @@ class BaseSupervisedEnsemble(BaseSubspaceEnsemble):
         candidates: int = 1,
         scoring: Any = None,
         oob_score: bool = False,
+        scale: bool = False,
         engine: str = "auto",
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -44,6 +45,7 @@ class BaseSupervisedEnsemble(BaseSubspaceEnsemble):
         self.replace = replace
         self.max_samples = max_samples
         self.bootstrap = bootstrap
+        self.sampler = sampler
         self.voting = voting
         self.feature_weights = feature_weights
         self.feature_groups = feature_groups
@@ -52,30 +54,31 @@ class BaseSupervisedEnsemble(BaseSubspaceEnsemble):
         self.candidates = candidates
         self.scoring = scoring
         self.oob_score = oob_score
+        self.scale = scale
         self.engine = engine
         self.n_jobs = n_jobs
         self.random_state = random_state
+
+    def recipe(self) -> Recipe:
+        return Recipe(
+            self.max_features, self.replace, self.max_samples, self.bootstrap, self.sampler,
+            self.feature_weights, self.vote_weights, self.candidates,
+        )  # fmt: skip
 
     def _fit_supervised(
         self, estimator: Any, X: Any, y: Any, sample_weight: Any, groups: Any, oob_metric: str
     ) -> np.ndarray | None:
         """Fit. With `oob_score`, gives the out-of-bag outputs, NaN for a row that all drew."""
-        self.voting_ = resolve_rule(self.voting, self._task, estimator)
         if self.oob_score and groups is not None:
             raise UserError(
                 "oob_score would score a row by members that saw its group. "
                 "Cross-validate with GroupKFold instead."
             )
-        searches = (
-            Recipe(Sampling(self.max_features), self.vote_weights).searches or self.candidates != 1
-        )
         bench = self._workbench(
-            estimator, X, y, sample_weight, groups, self.scoring, searches, engine=self.engine
+            estimator, X, y, sample_weight, groups, self.scoring, engine=self.engine
         )
         self.scoring_ = bench.metric.name
-        design = self._fit_members(
-            bench, vote_weights=self.vote_weights, candidates=self.candidates
-        )
+        design = self._fit_members(bench)
         if not self.oob_score:
             return None
         metric = BUILT_IN[oob_metric] if self.scoring is None else bench.metric
@@ -94,7 +97,7 @@ class BaseSupervisedEnsemble(BaseSubspaceEnsemble):
         tally = bench.out_of_bag(self.voting_)
         wanted = bench.wanted(labels=self.voting_ == "hard", scores=ranks)
         for place, outputs in self._outputs(Queries(training.X), wanted):
-            tally.add(outputs, design.weights[place], design.draw.row_counts(design.members[place]))
+            tally.add(outputs, design.weights[place], design.draw.row_counts(place))
         rows, predicted = tally.predicted()
         if not len(rows):
             raise UserError("Every member drew every row, so none is out of bag. Add members.")

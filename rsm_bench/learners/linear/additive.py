@@ -3,7 +3,7 @@
 import threading
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -20,7 +20,22 @@ from rsm_bench.kernels.simd import (
     store,
     where,
 )
-from rsm_bench.learners.base import Fitted, Learner, Members, Queries, Training, dense
+from rsm_bench.learners.base import Fitted, Learner, Members, Queries, Training, Workload, dense
+
+
+class ClassSummary(NamedTuple):
+    """What rebuilding a classifier needs to know of its training table, beyond its terms."""
+
+    totals: np.ndarray  # each class's weight
+    by_column: np.ndarray  # whichever statistic the learner needs
+
+
+class Terms(NamedTuple):
+    """One member's terms, with a row for each time that it drew a column."""
+
+    centres: np.ndarray
+    slopes: np.ndarray
+    biases: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -38,6 +53,8 @@ class FittedAdditive(Fitted):
     biases: np.ndarray
     power: int
     stand_ins: np.ndarray | None = None
+    shared_summary: ClassSummary | None = None  # of the whole table
+    member_summaries: tuple[ClassSummary, ...] = ()  # or of each member's, if rows are sampled
 
     def apply(self, queries: Queries, start: int, stop: int) -> np.ndarray:
         outputs = np.empty((stop - start, self.biases.shape[1], queries.n_rows))
@@ -50,17 +67,36 @@ class FittedAdditive(Fitted):
         )  # fmt: skip
         return outputs
 
+    def terms_of(self, member: int, columns: np.ndarray) -> Terms:
+        """The terms for its `columns`. A repeated column that was merged shares out its slope."""
+        entries = np.arange(self.bounds[member], self.bounds[member + 1])
+        if len(entries) < len(columns):
+            entry_of = dict(zip(self.columns[entries], entries, strict=True))
+            entries = np.array([entry_of[column] for column in columns])
+        _, places, repeats = np.unique(entries, return_inverse=True, return_counts=True)
+        slopes = self.slopes[entries] / repeats[places, None]
+        return Terms(self.centres[entries], slopes, self.biases[member].copy())
+
+    def summary_of(self, member: int, columns: np.ndarray) -> ClassSummary:
+        if self.shared_summary is None:
+            return self.member_summaries[member]
+        return self.shared_summary._replace(by_column=self.shared_summary.by_column[columns])
+
     @classmethod
     def joined(cls, parts: list[Self], subspaces: list[np.ndarray]) -> Self:
         """Single members, each fitted on a table of just its own subspace, as one batch."""
         members = Members.of(
-            [own[part.columns] for part, own in zip(parts, subspaces, strict=True)]
+            [subspace[part.columns] for part, subspace in zip(parts, subspaces, strict=True)]
         )
         centres, slopes, biases = (
             np.concatenate([getattr(part, name) for part in parts])
             for name in ("centres", "slopes", "biases")
         )
-        return cls(members.columns, members.bounds, centres, slopes, biases, parts[0].power)
+        summaries = tuple(part.shared_summary for part in parts if part.shared_summary)
+        return cls(
+            members.columns, members.bounds, centres, slopes, biases, parts[0].power,
+            member_summaries=summaries,
+        )  # fmt: skip
 
 
 @kernel
@@ -121,8 +157,25 @@ def _score(
                         target[output * n_rows + lane] = block[output, half + lane]
 
 
+def additive_nanoseconds(work: Workload, solves: bool) -> float:
+    """Roughly how long one member takes. One that `solves` factorises a matrix."""
+    n_rows, n_features = work.n_rows, work.n_features
+    nanoseconds = work.n_test_rows * work.n_classes * (1 + 0.04 * n_features)
+    if solves:
+        nanoseconds += 0.05 * n_features * min(n_rows, n_features) ** 2
+    if work.samples_rows:
+        nanoseconds += 10 * n_rows * n_features
+    return nanoseconds
+
+
 class AdditiveLearner(Learner):
     """Members that see every row share one set of statistics; the others each get their own."""
+
+    solves = True  # whether fitting a member factorises a matrix
+
+    @classmethod
+    def nanoseconds(cls, estimator: Any, work: Workload) -> float:
+        return additive_nanoseconds(work, cls.solves)
 
     def __init__(self, estimator: Any, training: Training) -> None:
         super().__init__(estimator, training)
@@ -147,9 +200,9 @@ class AdditiveLearner(Learner):
             return self.solve(self._summary, members)
         parts, subspaces = [], [members.columns_of(index) for index in range(len(members))]
         for index, subspace in enumerate(subspaces):
-            own = self.training.seen_by(members, index, self.takes_weights)
-            parts.append(self.solve(self.summarise(own), Members.of([np.arange(len(subspace))])))
-        return FittedAdditive.joined(parts, subspaces)
+            seen = self.training.seen_by(members, index, self.takes_weights)
+            parts.append(self.solve(self.summarise(seen), Members.of([np.arange(len(subspace))])))
+        return type(parts[0]).joined(parts, subspaces)
 
 
 def class_moments(training: Training) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -4,12 +4,14 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.naive_bayes import GaussianNB
 
 from rsm_bench.kernels.compiling import kernel
-from rsm_bench.learners.base import Members, Training, is_amount, only_changes
+from rsm_bench.learners.base import Blueprint, Members, Training, is_amount, only_changes
 from rsm_bench.learners.linear.additive import (
     AdditiveLearner,
+    ClassSummary,
     FittedAdditive,
     class_moments,
     log_priors,
@@ -18,9 +20,28 @@ from rsm_bench.learners.linear.additive import (
 Summary = tuple[np.ndarray, ...]
 
 
+class FittedGaussianBayes(FittedAdditive):
+    """Its summaries hold the smoothing that each column asks for."""
+
+    def as_estimator(self, member: int, blueprint: Blueprint) -> GaussianNB:
+        means, slopes, _ = self.terms_of(member, blueprint.columns)
+        totals, smoothing = self.summary_of(member, blueprint.columns)
+        # scikit-learn warns of a prior of zero. So a class without rows gets the least prior
+        # there is, and the Gaussian of another class, which it then cannot beat anywhere.
+        sources = np.where(totals > 0, np.arange(len(totals)), totals.argmax())
+        model = clone(blueprint.estimator)
+        model.classes_, model.n_features_in_ = np.arange(len(totals)), len(means)
+        model.class_count_ = totals.copy()
+        model.class_prior_ = np.maximum(totals / totals.sum(), np.finfo(np.float64).tiny)
+        model.theta_, model.var_ = means.T[sources], -0.5 / slopes.T[sources]
+        model.epsilon_ = smoothing.max()
+        return model
+
+
 class GaussianBayes(AdditiveLearner):
     engine = "nb"
     takes_weights = True
+    solves = False
 
     @classmethod
     def computes(cls, estimator: Any, training: Training) -> bool:
@@ -36,14 +57,17 @@ class GaussianBayes(AdditiveLearner):
         # The smoothing follows the overall variance, which scikit-learn leaves unweighted.
         pooled = replace(training, y=np.zeros_like(training.y), classes=None, weights=None)
         smoothing = self.estimator.var_smoothing * class_moments(pooled)[2][:, 0] / len(training.y)
-        return log_priors(totals), means, squares / np.where(totals > 0, totals, 1), smoothing
+        return totals, means, squares / np.where(totals > 0, totals, 1), smoothing
 
-    def solve(self, summary: Summary, members: Members) -> FittedAdditive:
-        priors, means, variances, smoothing = summary
+    def solve(self, summary: Summary, members: Members) -> FittedGaussianBayes:
+        totals, means, variances, smoothing = summary
         members, repeats = members.distinct()
         slopes, biases = _terms(members.columns, members.bounds, repeats, variances, smoothing)
         centres = means[members.columns]
-        return FittedAdditive(members.columns, members.bounds, centres, slopes, biases + priors, 2)
+        return FittedGaussianBayes(
+            members.columns, members.bounds, centres, slopes, biases + log_priors(totals), 2,
+            shared_summary=ClassSummary(totals, smoothing),
+        )  # fmt: skip
 
 
 @kernel

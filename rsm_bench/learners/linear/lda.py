@@ -11,12 +11,14 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
+from sklearn.base import clone
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from rsm_bench.kernels.compiling import kernel
-from rsm_bench.learners.base import Members, Training, dense, is_amount, only_changes
+from rsm_bench.learners.base import Blueprint, Members, Training, dense, is_amount, only_changes
 from rsm_bench.learners.linear.additive import (
     AdditiveLearner,
+    ClassSummary,
     FittedAdditive,
     class_moments,
     log_priors,
@@ -38,6 +40,7 @@ class Scatter:
 
     def __init__(self, training: Training, tol: float) -> None:
         totals, means, squares = class_moments(training)
+        self.classes = ClassSummary(totals, means)
         self.n_rows = len(training.y)
         self.priors, self.log_priors = totals / self.n_rows, log_priors(totals)
         self.centre = means @ self.priors
@@ -71,9 +74,8 @@ class Scatter:
         varying = np.flatnonzero(self.scales)
         if not 0 < len(varying) <= self.rank_limit:
             return False
-        return len(
-            factorise(_pad(self.correlations[varying][:, varying]), self.gap, 0.0)[1]
-        ) == len(varying)
+        _, pivots = factorise(_pad(self.correlations[varying][:, varying]), self.gap, 0.0)
+        return len(pivots) == len(varying)
 
     def solve_alone(self, columns: np.ndarray, repeats: np.ndarray) -> np.ndarray:
         """One member's slopes, for those that the shared matrix does not serve."""
@@ -122,6 +124,35 @@ def _pad(matrix: np.ndarray) -> np.ndarray:
     return result
 
 
+class FittedDiscriminant(FittedAdditive):
+    """Its summaries hold the class means."""
+
+    restores_units = True
+
+    def as_estimator(self, member: int, blueprint: Blueprint) -> LinearDiscriminantAnalysis:
+        centres, slopes, biases = self.terms_of(member, blueprint.columns)
+        totals, means = self.summary_of(member, blueprint.columns)
+        model, units = clone(blueprint.estimator), blueprint.units
+        model.classes_, model.n_features_in_ = np.arange(len(totals)), len(slopes)
+        model.priors_, model.xbar_ = totals / totals.sum(), units.restore(centres[:, 0])
+        model.means_ = np.where(totals[:, None] > 0, units.restore(means.T), np.nan)
+        model.coef_ = slopes.T / units.scales
+        model.intercept_ = biases - model.coef_ @ model.xbar_
+        if len(totals) == 2:
+            model.coef_, model.intercept_ = np.diff(model.coef_, axis=0), np.diff(model.intercept_)
+
+        # The slopes are S S' (means - centre) for the discriminant directions S, so the
+        # between-class matrix below has one eigenvector for each direction.
+        roots = np.sqrt(model.priors_)
+        variances, vectors = np.linalg.eigh(((means - centres) * roots).T @ (slopes * roots))
+        kept = np.flatnonzero(variances > model.tol**2 * variances[-1])[::-1]
+        directions = slopes * roots @ vectors[:, kept] / np.sqrt(variances[kept])
+        model.scalings_ = directions / units.scales[:, None]
+        model.explained_variance_ratio_ = variances[kept] / variances[kept].sum()
+        model._max_components = model._n_features_out = len(kept)  # `transform` reads these
+        return model
+
+
 class Discriminant(AdditiveLearner):
     engine = "lda"
 
@@ -129,7 +160,7 @@ class Discriminant(AdditiveLearner):
     def computes(cls, estimator: Any, training: Training) -> bool:
         return (
             training.task == "classification"
-            and only_changes(estimator, (LinearDiscriminantAnalysis,), {"tol", "store_covariance"})
+            and only_changes(estimator, (LinearDiscriminantAnalysis,), {"tol"})
             and is_amount(estimator.tol)
             and estimator.tol >= 1e-4  # a finer cut would fall within the rounding noise
         )
@@ -137,7 +168,7 @@ class Discriminant(AdditiveLearner):
     def summarise(self, training: Training) -> Scatter:
         return Scatter(training, float(self.estimator.tol))
 
-    def solve(self, summary: Scatter, members: Members) -> FittedAdditive:
+    def solve(self, summary: Scatter, members: Members) -> FittedDiscriminant:
         members, repeats = members.distinct()
         columns, bounds = members.columns, members.bounds
         slopes = np.zeros((len(columns), len(summary.priors)))
@@ -151,14 +182,15 @@ class Discriminant(AdditiveLearner):
                 summary.gap, is_regular, columns, bounds, repeats, slopes, states,
             )  # fmt: skip
         for index in np.flatnonzero(states != _SOLVED):
-            own = slice(bounds[index], bounds[index + 1])
+            span = slice(bounds[index], bounds[index + 1])
             if states[index] == _UNSOLVED:
-                slopes[own] = summary.solve_alone(columns[own], repeats[own])
-            slopes[own] = summary.cut_between(columns[own], slopes[own])
+                slopes[span] = summary.solve_alone(columns[span], repeats[span])
+            slopes[span] = summary.cut_between(columns[span], slopes[span])
         distances = _finish(summary.means, summary.scales, columns, bounds, slopes)
         centres = np.repeat(summary.centre[columns, None], slopes.shape[1], axis=1)
-        return FittedAdditive(
-            columns, bounds, centres, slopes, summary.log_priors - distances / 2, 1
+        biases = summary.log_priors - distances / 2
+        return FittedDiscriminant(
+            columns, bounds, centres, slopes, biases, 1, shared_summary=summary.classes
         )
 
 
@@ -190,12 +222,12 @@ def _contrasts(X: np.ndarray, y: np.ndarray, n_classes: int, scales: np.ndarray)
     result, n_kept = np.zeros(X.shape), 0
     for row in range(len(X)):
         sizes[y[row]] += 1
-        share, mean, own = 1 / sizes[y[row]], means[y[row]], result[n_kept]
+        share, mean, contrast = 1 / sizes[y[row]], means[y[row]], result[n_kept]
         weight = np.sqrt(1 - share)
-        for column in range(len(own)):
+        for column in range(len(contrast)):
             gap = X[row, column] - mean[column]
             mean[column] += share * gap
-            own[column] = gap * weight * scales[column]
+            contrast[column] = gap * weight * scales[column]
         n_kept += share < 1
     return result[: max(n_kept, 1)]
 

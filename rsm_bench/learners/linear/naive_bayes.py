@@ -1,20 +1,31 @@
 """Naive Bayes for mixed data: smoothed tables for categories, and Gaussians for numbers."""
 
-from dataclasses import dataclass
+import copy
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags, check_consistent_length, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
 from rsm_bench.errors import UserError
 from rsm_bench.kernels.compiling import kernel
-from rsm_bench.learners.base import Fitted, Learner, Members, Queries, Training, dense, is_amount
+from rsm_bench.learners.base import (
+    Blueprint,
+    Fitted,
+    Learner,
+    Members,
+    Queries,
+    Training,
+    Workload,
+    dense,
+    is_amount,
+)
 from rsm_bench.learners.inputs import checked_row_weights, encode_labels
-from rsm_bench.learners.levels import checked_matrix
-from rsm_bench.learners.linear.additive import FittedAdditive, log_priors
+from rsm_bench.learners.levels import Levels, checked_matrix, entries_at
+from rsm_bench.learners.linear.additive import FittedAdditive, additive_nanoseconds, log_priors
 from rsm_bench.learners.units import Units, column_ranges
 
 _MOST_CELLS = 2**30
@@ -43,7 +54,16 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 
     Attributes
     ----------
-    classes_ : array of shape (n_classes,)
+    classes_ : ndarray of shape (n_classes,)
+        The class labels, sorted.
+    n_features_in_ : int
+        The number of attributes seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if `X` was a table whose column names are all strings.
+
+    See Also
+    --------
+    sklearn.naive_bayes.GaussianNB : A Gaussian for every column, without missing values.
 
     Examples
     --------
@@ -71,7 +91,23 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn each class's tables and Gaussians. Of weighted rows, the lightest counts as one."""
+        """Learn each class's tables and Gaussians.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            The training rows. They may hold nominal columns and missing values.
+        y : array-like of shape (n_samples,)
+            The class of each row.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The weight of each row. Against `alpha` and `prior_rows`, the lightest row counts as
+            one row, or a tenth of the mean weight does if that is more.
+
+        Returns
+        -------
+        self : NaiveBayes
+            The fitted classifier.
+        """
         if not _is_smoothed(self):
             raise UserError(
                 f"alpha={self.alpha!r} and prior_rows={self.prior_rows!r} must both be above 0."
@@ -96,13 +132,35 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Each class's posterior probability, shaped (rows, classes)."""
+        """Give each class's posterior probability.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            The rows to classify, with the columns seen in `fit`.
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n_samples, n_classes)
+            The columns follow `classes_`, and each row sums to 1.
+        """
         check_is_fitted(self, "classes_")
         queries = Queries(checked_matrix(self, X, self._levels)[0])
         return self._fitted.apply(queries, 0, 1)[0].T
 
     def predict(self, X: Any) -> np.ndarray:
-        """The most probable class of each row."""
+        """Give the most probable class of each row.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            The rows to classify, with the columns seen in `fit`.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            One of `classes_` for each row. Ties go to the first class.
+        """
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
@@ -121,10 +179,10 @@ class _Layout:
     def __init__(self, X: np.ndarray, nominal: np.ndarray) -> None:
         self._lows, self._highs = column_ranges(X)
         is_pair = _holds_two_values(X, self._lows, self._highs)
-        self._nominal, self._pairs = nominal, np.flatnonzero(is_pair)
+        self.nominal, self._pairs = nominal, np.flatnonzero(is_pair)
         self._levels = {
             place: np.unique(X[~np.isnan(X[:, place]), place])
-            for place in np.flatnonzero(nominal & ~is_pair)
+            for place in np.flatnonzero(nominal & ~is_pair).tolist()
         }
         widths = np.ones(X.shape[1], np.int64)
         widths[list(self._levels)] = [len(levels) for levels in self._levels.values()]
@@ -138,9 +196,21 @@ class _Layout:
         self.n_levels = np.repeat(np.where(is_pair, 2, widths * nominal), widths)
         self._units = Units.standard(X)
 
+    def take(self, attributes: np.ndarray) -> Self:
+        """The layout of a table that has only these attributes."""
+        taken = copy.copy(self)
+        taken._lows, taken._highs = self._lows[attributes], self._highs[attributes]
+        taken.nominal, taken._units = self.nominal[attributes], self._units.take(attributes)
+        taken._pairs = np.flatnonzero(np.isin(attributes, self._pairs))
+        taken._levels = entries_at(self._levels, attributes)
+        widths = np.diff(self.bounds)[attributes]
+        taken.bounds = np.concatenate([[0], np.cumsum(widths)])
+        taken.n_levels = np.repeat(self.n_levels[self.bounds[attributes]], widths)
+        return taken
+
     def transform(self, X: np.ndarray) -> np.ndarray:
         columns = self._units.transform(X)
-        _mark_pairs(X, self._pairs, self._lows, self._highs, self._nominal, columns)
+        _mark_pairs(X, self._pairs, self._lows, self._highs, self.nominal, columns)
         if self._levels:
             columns = np.repeat(columns, np.diff(self.bounds), axis=1)
         for place, levels in self._levels.items():
@@ -187,6 +257,24 @@ class _FittedBayes(Fitted):
         )
         return self.model.apply(laid_out, start, stop)
 
+    def as_estimator(self, member: int, blueprint: Blueprint) -> NaiveBayes:
+        layout, batch = self.layout.take(blueprint.columns), self.model
+        assert batch.stand_ins is not None
+        span, n_terms = slice(*batch.bounds[member : member + 2]), layout.bounds[-1]
+        alone = replace(
+            batch,
+            columns=np.arange(n_terms),
+            bounds=np.array([0, n_terms]),
+            centres=batch.centres[span],
+            slopes=batch.slopes[span],
+            biases=batch.biases[[member]],
+            stand_ins=batch.stand_ins[span],
+        )
+        model = clone(blueprint.estimator).set_params(categorical_features=layout.nominal)
+        model.classes_, model.n_features_in_ = np.arange(batch.biases.shape[1]), len(layout.nominal)
+        model._levels, model._fitted = Levels({}), _FittedBayes(layout, alone)
+        return model
+
 
 class MixedBayes(Learner):
     """The members of `NaiveBayes`. Those that see every row share each column's terms."""
@@ -197,6 +285,10 @@ class MixedBayes(Learner):
     @classmethod
     def computes(cls, estimator: Any, training: Training) -> bool:
         return type(estimator) is NaiveBayes and _is_smoothed(estimator)
+
+    @classmethod
+    def nanoseconds(cls, estimator: Any, work: Workload) -> float:
+        return additive_nanoseconds(work, solves=False)
 
     def __init__(self, estimator: Any, training: Training) -> None:
         super().__init__(estimator, training)

@@ -61,7 +61,7 @@ def factorise(gram: np.ndarray, shift: float, floor: float) -> tuple[np.ndarray,
             pivot = i if diagonal[i] > diagonal[pivot] else pivot
         if not diagonal[pivot] > floor:
             break
-        root, own = np.sqrt(diagonal[pivot]), advance(rows, rank * stride)
+        root, new_row = np.sqrt(diagonal[pivot]), advance(rows, rank * stride)
         source = advance(address(gram), pivot * stride)
         for i in range(0, stride, _WIDTH):
             low, high = load(source, i), load(source, i + LANES)
@@ -69,13 +69,13 @@ def factorise(gram: np.ndarray, shift: float, floor: float) -> tuple[np.ndarray,
                 weight = -rows[earlier + pivot]
                 low = multiply_add(load(rows, earlier + i), weight, low)
                 high = multiply_add(load(rows, earlier + i + LANES), weight, high)
-            store(own, i, low * (1 / root))
-            store(own, i + LANES, high * (1 / root))
+            store(new_row, i, low * (1 / root))
+            store(new_row, i + LANES, high * (1 / root))
         for earlier in range(rank):
-            own[pivots[earlier]] = 0.0
-        own[pivot], pivots[rank], diagonal[pivot] = root, pivot, -np.inf
+            new_row[pivots[earlier]] = 0.0
+        new_row[pivot], pivots[rank], diagonal[pivot] = root, pivot, -np.inf
         for i in range(size):
-            diagonal[i] -= own[i] * own[i]
+            diagonal[i] -= new_row[i] * new_row[i]
         rank += 1
     return factor[:rank], pivots[:rank]
 

@@ -28,9 +28,9 @@ def _packed(rough: np.ndarray, subspace: np.ndarray) -> np.ndarray:
     """The subspace's columns, 32 to a word. Centring has made the ones positive."""
     words = np.zeros(((len(subspace) + 31) // 32, rough.shape[1]), np.int32)
     for j in range(len(subspace)):
-        own, values, bit = words[j // 32], rough[subspace[j]], np.int32(1 << j % 32)
-        for row in range(len(own)):
-            own[row] |= bit if values[row] > 0 else np.int32(0)
+        word, values, bit = words[j // 32], rough[subspace[j]], np.int32(1 << j % 32)
+        for row in range(len(word)):
+            word[row] |= bit if values[row] > 0 else np.int32(0)
     return words
 
 

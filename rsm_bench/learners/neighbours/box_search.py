@@ -68,12 +68,14 @@ def descend(
         reach, n_candidates, level, path[0] = INFINITY, 0, 0, 0
         store(bounds, 0, _box_distances(boxes, point, d))
         while level >= 0:
-            own = load(bounds, level * LANES)
-            if not set_lanes(own <= reach):
+            box_bounds = load(bounds, level * LANES)
+            if not set_lanes(box_bounds <= reach):
                 level -= 1
                 continue
-            lane = lowest_bit(set_lanes(own == smallest(lower_of(own, broadcast(INFINITY)))))
-            store(bounds, level * LANES, where(count_from(0) == lane, _NAN, own))
+            lane = lowest_bit(
+                set_lanes(box_bounds == smallest(lower_of(box_bounds, broadcast(INFINITY))))
+            )
+            store(bounds, level * LANES, where(count_from(0) == lane, _NAN, box_bounds))
             child = advance(children, 3 * (path[level] * LANES + lane))
             start, stop, node = child[0], child[1], child[2]
             if node:

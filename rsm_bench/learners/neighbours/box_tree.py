@@ -110,15 +110,17 @@ def build_box_tree(exact: np.ndarray, rough: np.ndarray, subspace: np.ndarray, k
                     lane, size = other, parts[other, 1] - parts[other, 0]
             if lane < 0:
                 break
-            own = advance(address(rows), parts[lane, 0])
-            n_left = _halve(rough, subspace, own, size, address(spare))
+            part_rows = advance(address(rows), parts[lane, 0])
+            n_left = _halve(rough, subspace, part_rows, size, address(spare))
             if n_left:
                 parts[n_parts, 0], parts[n_parts, 1] = parts[lane, 0] + n_left, parts[lane, 1]
                 parts[lane, 1] = parts[n_parts, 0]
                 n_parts += 1
             else:
                 tied |= 1 << lane
-                if _all_equal(exact, subspace, own, size):  # only the first k copies can be chosen
+                if _all_equal(
+                    exact, subspace, part_rows, size
+                ):  # only the first k copies can be chosen
                     parts[lane, 1] = parts[lane, 0] + min(k, size)
         for lane in range(n_parts):
             if parts[lane, 1] - parts[lane, 0] > leaf and not tied >> lane & 1:

@@ -46,7 +46,8 @@ class Found(NamedTuple):
 
 
 def room_for(n_queries: int, k: int, with_distances: bool) -> Found:
-    return Found(np.empty((n_queries, k), np.int32), np.empty((n_queries * with_distances, k)))
+    distances = np.empty((n_queries if with_distances else 0, k))
+    return Found(np.empty((n_queries, k), np.int32), distances)
 
 
 @inlined
@@ -56,14 +57,14 @@ def kth_smallest(values: Pointer, size: int, k: int) -> np.float32:
         return INFINITY
     result = broadcast(INFINITY if k == 1 else _ZERO)
     for block in range(0, size, LANES):
-        own, inside = load(values, block), count_from(block) < size
+        block_values, inside = load(values, block), count_from(block) < size
         if k == 1:
-            result = where(inside, lower_of(own, result), result)
+            result = where(inside, lower_of(block_values, result), result)
             continue
         n_below = broadcast(np.int32(0))
         for i in range(size):
-            n_below = where(own > values[i], n_below + 1, n_below)
-        result = where(inside & (n_below < k), higher_of(own, result), result)
+            n_below = where(block_values > values[i], n_below + 1, n_below)
+        result = where(inside & (n_below < k), higher_of(block_values, result), result)
     return smallest(result) if k == 1 else largest(result)
 
 

@@ -51,6 +51,13 @@ class Index:
         scaled = np.clip((exact - self._centre) * self._scale, -FARTHEST_ROUGH, FARTHEST_ROUGH)
         return Points(exact, padded_columns(scaled, np.float32, np.nan))
 
+    def table_of(self, members: Members, member: int) -> tuple[np.ndarray, np.ndarray]:
+        """A member's training table, with a row for each time it was drawn, and those rows."""
+        rows = np.arange(len(self._points.exact))
+        if members.counts is not None:
+            rows = np.repeat(rows, members.counts[member])
+        return self._points.exact[np.ix_(rows, members.columns_of(member))] / self.unit, rows
+
     def lasting_tree(self, members: Members, member: int, k: int) -> BoxTree | None:
         """A tree for the member to keep, if a scan would make even one prediction slow."""
         subspace, (exact, rough) = members.columns_of(member), self._points
@@ -86,7 +93,8 @@ class Index:
                     yield self._among_drawn(search, counts, k[i], with_distances, queries)
 
     def _gain_from_sharing(self, subspaces: list[np.ndarray], n_queries: int) -> bool:
-        (n_rows, n_columns), sizes = self._points.exact.shape, [len(own) for own in subspaces]
+        n_rows, n_columns = self._points.exact.shape
+        sizes = [len(subspace) for subspace in subspaces]
         is_large = n_rows * n_queries > 2**15 and min(sizes) > _WIDEST_TREE
         return is_large and sum(sizes) > n_columns + 60  # adding up the segments costs as much
 
@@ -98,7 +106,8 @@ class Index:
         if depth <= _DEEPEST_SHARED_LIST and np.array_equal(search.subspace, range(len(rough))):
             # Bagged members all measure the same distances: each picks its rows from one list.
             ranked = queries.shared((self, depth), lambda: search(self._points, depth, True))
-            if _pick_drawn(ranked, counts, found := room_for(queries.n_rows, k, True)):
+            found = room_for(queries.n_rows, k, True)
+            if _pick_drawn(ranked, counts, found):
                 return found
         rows = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
         drawn = Points(exact[rows], padded_columns(rough[:, rows].T, np.float32, np.nan))
@@ -112,7 +121,8 @@ def _centre_and_spread(rows: np.ndarray) -> tuple[np.ndarray, float]:
     centre = np.sort(sample, axis=0)[len(sample) // 2]
     for part in sample, rows:
         gaps = np.abs(part / 2 - centre / 2).max(axis=1)
-        if len(gaps := np.sort(gaps[gaps > 0])):
+        gaps = np.sort(gaps[gaps > 0])
+        if len(gaps):
             return centre, max(float(gaps[(len(gaps) - 1) // 2]), 1e-300)
     return centre, 1.0
 

@@ -4,21 +4,25 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from rsm_bench.kernels.compiling import kernel
 from rsm_bench.learners.base import (
+    Blueprint,
     Fitted,
     Learner,
     Members,
     Queries,
     Training,
+    Workload,
     is_count,
     only_changes,
 )
 from rsm_bench.learners.neighbours.box_tree import BoxTree
 from rsm_bench.learners.neighbours.candidates import Found
 from rsm_bench.learners.neighbours.index import Index
+from rsm_bench.learners.neighbours.rebuilding import model_for
 
 _KINDS = {"classification": (KNeighborsClassifier,), "regression": (KNeighborsRegressor,)}
 SEARCH_SETTINGS = {"n_neighbors", "algorithm", "leaf_size", "n_jobs", "metric", "p"}
@@ -29,6 +33,13 @@ def is_euclidean(estimator: Any) -> bool:
         estimator.metric in ("euclidean", "l2")
         or (estimator.metric == "minkowski" and estimator.p == 2)
     )
+
+
+def search_nanoseconds(work: Workload, n_queries: int) -> float:
+    """Roughly how long one member's search takes, by a scan or in a tree of boxes."""
+    by_scan = 100 + 0.012 * work.n_rows * (work.n_features + 4)
+    by_tree = 60 * work.n_features**1.5 + 60
+    return n_queries * min(by_scan, by_tree)
 
 
 @kernel
@@ -59,6 +70,8 @@ class FittedNeighbours(Fitted):
     targets: np.ndarray
     n_outputs: int
 
+    has_cost_per_call = True  # such as building a tree of boxes
+
     def apply(self, queries: Queries, start: int, stop: int) -> np.ndarray:
         outputs = np.zeros((stop - start, self.n_outputs, queries.n_rows))
         k, trees = self.k[start:stop].tolist(), self.trees[start:stop]
@@ -68,6 +81,17 @@ class FittedNeighbours(Fitted):
                 found = found._replace(distances=found.distances[:0])
             _average(found, self.classes, self.targets, output)
         return outputs
+
+    def as_estimator(self, member: int, blueprint: Blueprint) -> Any:
+        table, rows = self.index.table_of(self.members, member)
+        model = model_for(table, rows, blueprint, n_neighbors=int(self.k[member]))
+        if not is_classifier(model):
+            targets, units = self.targets[rows], blueprint.target_units
+            return model.fit(table, units.restore(targets) if units else targets)
+        model.fit(table, self.classes[rows])
+        # `_y` holds positions in `classes_`, which must list the classes that were not drawn too.
+        model.classes_, model._y = np.arange(self.n_outputs), self.classes[rows]
+        return model
 
 
 class Neighbours(Learner):
@@ -80,6 +104,10 @@ class Neighbours(Learner):
             and is_euclidean(estimator)
             and estimator.weights in ("uniform", "distance")
         )
+
+    @classmethod
+    def nanoseconds(cls, estimator: Any, work: Workload) -> float:
+        return search_nanoseconds(work, work.n_test_rows)
 
     def __init__(self, estimator: Any, training: Training) -> None:
         super().__init__(estimator, training)
@@ -103,11 +131,15 @@ class Neighbours(Learner):
 
     def fit_each(self, members: Members, k: np.ndarray) -> FittedNeighbours:
         """Members that each have their own number of neighbours."""
+        trees = [
+            self.index.lasting_tree(members, member, n_neighbours)
+            for member, n_neighbours in enumerate(k.tolist())
+        ]
         return FittedNeighbours(
             self.index,
             members,
             k,
-            [self.index.lasting_tree(members, *own) for own in enumerate(k.tolist())],
+            trees,
             self.estimator.weights == "distance",
             self._classes,
             self._targets,

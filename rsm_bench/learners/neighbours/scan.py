@@ -51,8 +51,8 @@ class _Segments(NamedTuple):
 def _segments(subspaces: list[np.ndarray]) -> _Segments:
     if len(subspaces) == 1:
         return _Segments(subspaces[0], np.array([0, len(subspaces[0])]), np.ones(1, np.int64))
-    width = max(own.max() for own in subspaces) + 1
-    counts = np.array([np.bincount(own, minlength=width) for own in subspaces])
+    width = max(subspace.max() for subspace in subspaces) + 1
+    counts = np.array([np.bincount(subspace, minlength=width) for subspace in subspaces])
     # A column's second draw is a column of its own.
     is_held = counts > np.arange(counts.max())[:, None, None]
     owners = ((1 << np.arange(len(subspaces))) @ is_held).ravel()
@@ -64,11 +64,11 @@ def _segments(subspaces: list[np.ndarray]) -> _Segments:
 def scan(
     train: Points, queries: Points, subspaces: list[np.ndarray], k: int, with_distances: bool
 ) -> list[Found]:
-    members, n = Members.of(subspaces), len(queries.exact)
-    found = room_for(len(members) * n, k, with_distances)
+    members, n_queries = Members.of(subspaces), len(queries.exact)
+    found = room_for(len(members) * n_queries, k, with_distances)
     _scan(train, queries, _segments(subspaces), members.columns, members.bounds, found)
-    starts = range(0, len(members) * n, n)
-    return [Found(*(part[start : start + n] for part in found)) for start in starts]
+    starts = range(0, len(members) * n_queries, n_queries)
+    return [Found(*(part[start : start + n_queries] for part in found)) for start in starts]
 
 
 @inlined
@@ -93,11 +93,11 @@ def _measure_tile(
         waiting = owners[segment]
         while waiting:
             member = lowest_bit(waiting)
-            own, is_started = advance(target, member * step), written >> member & 1
-            _put(own, a0, a1, is_started)
-            _put(advance(own, stride), b0, b1, is_started)
-            _put(advance(own, 2 * stride), c0, c1, is_started)
-            _put(advance(own, 3 * stride), d0, d1, is_started)
+            sums, is_started = advance(target, member * step), written >> member & 1
+            _put(sums, a0, a1, is_started)
+            _put(advance(sums, stride), b0, b1, is_started)
+            _put(advance(sums, 2 * stride), c0, c1, is_started)
+            _put(advance(sums, 3 * stride), d0, d1, is_started)
             waiting &= waiting - 1
         written |= owners[segment]
 
@@ -176,16 +176,15 @@ def _scan(
                     tile, advance(points, i * d), segments, target, stride, block * stride
                 )
         for member in range(n_members):
-            own, width = (
-                advance(address(subspaces), bounds[member]),
-                bounds[member + 1] - bounds[member],
-            )
+            subspace = advance(address(subspaces), bounds[member])
+            width = bounds[member + 1] - bounds[member]
             for i in range(count):
                 measured = advance(distances, (member * block + i) * stride)
                 n_found = _shortlist(measured, size, k, lengths[i], d, minima, candidates)
                 slot = member * n_queries + first + i
                 decide(
-                    train, queries, first + i, own, width, candidates, n_found, spare, found, slot
-                )
+                    train, queries, first + i, subspace, width, candidates, n_found, spare, found,
+                    slot,
+                )  # fmt: skip
     # Keeps the arrays alive while their addresses are used.
     floats[0], rows[0], doubles[0] = 0, 0, 0

@@ -47,11 +47,13 @@ def bundle(
 
     keys = np.zeros((n_bundles, ranks.shape[1]), np.int32)
     for index in range(n_bundles):
-        own = keys[index]
+        bundle_keys = keys[index]
         for bit in range(LANES):
             column = columns[index, bit]
             if column >= 0 and (bit == 0 or column != columns[index, bit - 1]):
                 source = ranks[column]
-                for row in range(len(own)):
-                    own[row] |= ((np.int32(1) << source[row]) - np.int32(1)) << np.int32(bit)
+                for row in range(len(bundle_keys)):
+                    bundle_keys[row] |= ((np.int32(1) << source[row]) - np.int32(1)) << np.int32(
+                        bit
+                    )
     return result[:n_kept], Bundles(keys, columns)

@@ -37,9 +37,11 @@ from rsm_bench.learners.tree.splits import (
 
 # The right child follows the left. A leaf is its own left child behind an infinite threshold,
 # so rows can be walked in lockstep; its value is `n_entries` entries from `entry`.
+# In the place of a gain, a regression's leaf holds the variance of its targets.
 NODE = np.dtype([("column", "i4"), ("left", "i4"), ("threshold", "f8"), ("gain", "f8"),
                  ("entry", "i4"), ("n_entries", "i4")])  # fmt: skip
-ENTRY = np.dtype([("output", "i8"), ("value", "f8")])
+# Each of a leaf's entries repeats the leaf's number of rows and their weight.
+ENTRY = np.dtype([("output", "i4"), ("n_rows", "i4"), ("value", "f8"), ("weight", "f8")])
 # A node's rows are `rows[start:stop]`, and only its first `n_varying` columns can still vary.
 _EXTENT = np.dtype([(name, "i4") for name in ("start", "middle", "stop", "depth", "n_varying")])
 _EPSILON = np.finfo(np.float64).eps
@@ -330,12 +332,16 @@ def _write_leaves(data: Columns, weights: Pointer, work: Workspace, n_nodes: int
                 offset += weights[rows[i]] * (data.targets[rows[i]] - data.targets[rows[0]])
         target = 1.0
         if len(data.targets):
-            target = (data.targets[rows[0]] + offset / weight) / data.target_unit
+            mean = data.targets[rows[0]] + offset / weight
+            target = mean / data.target_unit
+            for i in range(size):
+                node.gain += weights[rows[i]] / weight * (data.targets[rows[i]] - mean) ** 2
         for i in range(size):
             label = classes[rows[i]]
             if totals[label]:
                 entry = work.entries[n_entries]
                 entry.output, entry.value = label, totals[label] / weight * target
+                entry.n_rows, entry.weight = size, weight
                 totals[label] = 0
                 n_entries += 1
         node.n_entries = n_entries - node.entry

@@ -9,11 +9,13 @@ from sklearn import tree
 
 from rsm_bench.kernels.compiling import kernel
 from rsm_bench.learners.base import (
+    Blueprint,
     Fitted,
     Learner,
     Members,
     Queries,
     Training,
+    Workload,
     dense,
     is_amount,
     is_count,
@@ -21,8 +23,9 @@ from rsm_bench.learners.base import (
 )
 from rsm_bench.learners.tree.bundles import Bundles, bundle
 from rsm_bench.learners.tree.growth import Columns, Rules, Workspace, grow, walk
+from rsm_bench.learners.tree.rebuilding import Measures, rebuilt_tree
 from rsm_bench.learners.tree.splits import ENTROPY, GINI, SQUARED_ERROR
-from rsm_bench.learners.units import power_of_two
+from rsm_bench.learners.units import column_ranges, power_of_two
 
 _KINDS = {
     "classification": (tree.DecisionTreeClassifier, tree.ExtraTreeClassifier),
@@ -45,6 +48,9 @@ _LIGHTEST = 1e-100  # of the heaviest row's weight
 class FittedTrees(Fitted):
     trees: list[tuple[np.ndarray, np.ndarray]]  # nodes and leaf entries
     n_outputs: int
+    measures: Measures
+
+    restores_units = True
 
     def apply(self, queries: Queries, start: int, stop: int) -> np.ndarray:
         outputs = np.zeros((stop - start, self.n_outputs, queries.n_rows))
@@ -52,13 +58,18 @@ class FittedTrees(Fitted):
             walk(nodes, entries, queries.columns(np.float64), output)
         return outputs
 
-    def impurity_importances(self, n_columns: int) -> list[np.ndarray]:
-        return [np.bincount(nodes["column"], nodes["gain"], n_columns) for nodes, _ in self.trees]
+    def importances(self, n_columns: int) -> list[np.ndarray]:
+        splits = (nodes[nodes["n_entries"] == 0] for nodes, _ in self.trees)
+        return [np.bincount(nodes["column"], nodes["gain"], n_columns) for nodes in splits]
+
+    def as_estimator(self, member: int, blueprint: Blueprint) -> Any:
+        nodes, entries = self.trees[member]
+        return rebuilt_tree(nodes, entries, self.n_outputs, self.measures, blueprint)
 
 
 class Trees(Learner):
     engine = "tree"
-    takes_weights = takes_any_units = True
+    takes_weights = takes_any_units = fits_idle_members = True
 
     @classmethod
     def computes(cls, estimator: Any, training: Training) -> bool:
@@ -78,6 +89,14 @@ class Trees(Learner):
                 or _is_share(estimator.max_features)
             )
         )
+
+    @classmethod
+    def nanoseconds(cls, estimator: Any, work: Workload) -> float:
+        n_tried = work.n_features
+        if estimator.max_features == "sqrt":
+            n_tried = math.sqrt(n_tried)
+        per_row = math.log2(work.n_rows) * (n_tried + 3) * (1 + min(work.n_classes, 40) / 20)
+        return work.n_rows * per_row
 
     def __init__(self, estimator: Any, training: Training) -> None:
         super().__init__(estimator, training)
@@ -99,14 +118,18 @@ class Trees(Learner):
         self._n_thresholds = ranks.max(axis=1).astype(np.int64)
         self._columns = Columns(values, ranks, nominal, classes, targets, unit)
         weights = training.row_weights[self._order]
+        weight_unit = 1.0
         if training.weights is None and not is_regression:
             self._weights = weights.astype(np.int32)  # summed exactly, and twice as many at a time
         else:
-            self._weights = np.maximum(weights * power_of_two(weights.max()), _LIGHTEST)
+            weight_unit = float(power_of_two(weights.max()))
+            self._weights = np.maximum(weights * weight_unit, _LIGHTEST)
+        self._measures = Measures(weight_unit, unit, *column_ranges(X))
 
     def fit(self, members: Members) -> FittedTrees:
-        tries_all = self.estimator.splitter == "best" and self.estimator.max_features in (None, 1.0)
-        tries_all &= not is_count(self.estimator.max_features)  # 1 is one feature
+        max_features = self.estimator.max_features
+        has_no_limit = max_features in (None, 1.0) and not is_count(max_features)  # 1 is a count
+        tries_all = has_no_limit and self.estimator.splitter == "best"
         if tries_all:
             members, _ = members.distinct()
         weights = self._weights
@@ -124,7 +147,7 @@ class Trees(Learner):
                 subspace, bundles = bundle(self._columns.ranks, self._n_thresholds, subspace, seed)
             n_nodes, n_entries = grow(self._columns, bundles, rules, subspace, weights, seed, work)
             trees.append((_copied(work.nodes[:n_nodes]), _copied(work.entries[:n_entries])))
-        return FittedTrees(trees, self.training.n_outputs)
+        return FittedTrees(trees, self.training.n_outputs, self._measures)
 
     def _rules(self, n_columns: int, n_rows: int) -> Rules:
         settings = self.estimator

@@ -143,8 +143,8 @@ def _fill_histogram(
     In a sparse column most rows are there, and each would wait for the one before it.
     """
     for i in range(0, node.size, LANES):
-        own = load(keys, i)
-        store(keys, i, where(own == low, count_from(low - LANES + 1), own))
+        block = load(keys, i)
+        store(keys, i, where(block == low, count_from(low - LANES + 1), block))
     for channel in range(node.n_channels):
         bins = advance(scratch.histogram, channel * stride - low + LANES - 1)
         mass = advance(channels.mass, channels.offset[channel])

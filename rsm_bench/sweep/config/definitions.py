@@ -1,141 +1,96 @@
-"""Learners and methods as their YAML files define them."""
+"""Find the learners, methods, combiners and steps that a config names, and build them."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, TypeVar
 
-from pydantic import Field, model_validator
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from rsm_bench.data.settings import Strict
+from rsm_bench.ensemble.combiners.interface import as_combiner
+from rsm_bench.ensemble.combiners.named import COMBINERS, OWN
+from rsm_bench.ensemble.estimators.base import BaseEnsemble
+from rsm_bench.ensemble.parts import name_of
+from rsm_bench.ensemble.samplers.interface import as_sampler
 from rsm_bench.errors import UserError, unknown
 from rsm_bench.learners.inputs import task_of
-from rsm_bench.learners.traits import is_sampler, steps_of
-from rsm_bench.metrics import TASKS, Task
+from rsm_bench.learners.traits import final_step, is_sampler, steps_of
+from rsm_bench.metrics import AUTO, Task
 from rsm_bench.sweep.config.catalogue import conf_folders, names_in, read_yaml
-from rsm_bench.sweep.config.hydra_adapter import instantiate
+from rsm_bench.sweep.config.methods import LearnerDefinition, Method
+from rsm_bench.sweep.config.objects import built, built_part, described
 from rsm_bench.sweep.config.parameters import check_parameters
 from rsm_bench.sweep.config.schema import Config, validated
+from rsm_bench.sweep.config.templates import read_template
 
-
-class Learner(Strict):
-    """An estimator for each task it serves, or one `_target_` whose task is its own."""
-
-    description: str = ""
-    scale: bool = False
-    scale_target: bool = False  # for regression
-    keep_copies: bool = False  # for LOF
-    estimator: dict[str, Any] | None = None
-    classification: dict[str, Any] | None = None
-    regression: dict[str, Any] | None = None
-    detection: dict[str, Any] | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _gather_arguments(cls, values: dict[str, Any]) -> dict[str, Any]:
-        if "_target_" not in values:
-            return values
-        own = {key: value for key, value in values.items() if key in cls.own_keys()}
-        return own | {"estimator": {key: value for key, value in values.items() if key not in own}}
-
-    @classmethod
-    def own_keys(cls) -> set[str]:
-        return {"description", "scale", "scale_target", "keep_copies"}
-
-    def targets(self) -> list[dict[str, Any]]:
-        return [target for key in ("estimator", *TASKS) if (target := getattr(self, key))]
-
-
-class Method(Learner):
-    """A sampling plan for the swept learner or, if it names an estimator, that estimator whole."""
-
-    subspaces: bool = False  # whether it takes the ratio, d, replace and rows axes
-    rows: float = Field(default=1.0, gt=0, le=1)
-    bootstrap: bool = False
-    single: bool = False
-    vote_weights: Literal["cv"] | None = None
-    feature_weights: Literal["univariate"] | list[float] | None = None
-    candidates: int = Field(default=1, ge=1, le=1000)
-    learner: str | None = None  # its own, whatever is swept
-    learner_params: dict[Task, dict[str, Any]] = {}
-    tunes_splits: bool = False
-    instead: dict[Task, str] = {}
-
-    size_parameter: str | None = None  # set to L
-    learner_parameter: str | None = None  # set to the swept learner's name, one of `learners`
-    learners: list[str] = []
-
-    @classmethod
-    def own_keys(cls) -> set[str]:
-        return super().own_keys() | {"size_parameter", "learner_parameter", "learners"}
-
-    @model_validator(mode="after")
-    def _of_one_kind(self) -> Self:
-        """A key of the other kind of method would be ignored."""
-        changed = self.model_dump(exclude_defaults=True).keys() - {"description", "instead"}
-        of_whole = (self.own_keys() - {"keep_copies"}) | {"estimator", "learner_params", *TASKS}
-        if self.targets() and (strays := changed - of_whole):
-            raise ValueError(f"{min(strays)} is for a sampling plan, and this method runs whole")
-        if not self.targets() and (strays := changed & self.own_keys()):
-            raise ValueError(f"{min(strays)} needs a _target_; otherwise it is the learner's")
-        return self
-
-    @property
-    def brings_learner(self) -> bool:
-        """Whether it runs the same model whichever learner is swept."""
-        return not self.learner_parameter if self.targets() else self.learner is not None
-
-    @property
-    def has_size(self) -> bool:
-        return self.size_parameter is not None if self.targets() else not self.single
-
-
-Definition = TypeVar("Definition", bound=Learner)
+Definition = TypeVar("Definition", bound=LearnerDefinition)
 
 
 class Definitions:
-    """The learners and methods that a config can name. Remembers the ones that were used."""
+    """What a config can name. Remembers the learners and methods that were used."""
 
     def __init__(self, config: Config) -> None:
-        self._folders = conf_folders(config.conf_dir)
-        self._inline = {"learner": config.learners, "method": config.methods}
+        self._config, self._folders = config, conf_folders(config.conf_dir)
+        self._inline = {"learner": dict(config.learners), "method": config.methods}
         self.used: dict[str, dict[str, Any]] = {"learner": {}, "method": {}}
-        self._estimators: dict[str, dict[Task, Any]] = {}
         self.code_folders: list[Path] = []
         for folder in [Path(), *self._folders[:-1]]:
             self._import_from(folder)
         self.preprocess = [self._step_definition(step) for step in config.preprocess]
-        built = [_instantiate("preprocess", step, _steps) for step in self.preprocess]
-        self.preprocess_steps = tuple(step for own in built for step in _steps(own))
+        self.preprocess_steps = steps_from("preprocess", self.preprocess)
 
-    def _step_definition(self, step: dict[str, Any] | str) -> dict[str, Any]:
-        if isinstance(step, str) and label_of(step) != step:
-            self._import_from(Path(step).parent)
-            step = read_yaml(Path(step))
-        elif isinstance(step, str) and "." in step:
-            step = {"_target_": step}
-        if isinstance(step, str) or "_target_" not in step:
-            raise UserError(
-                f"preprocess={step} names no class. Give a YAML file, or a mapping such as "
-                "{_target_:sklearn.decomposition.PCA,n_components:10}."
-            )
-        return step
+    def described_preprocess(self) -> list[Any]:
+        return described(self.preprocess)
 
     def _import_from(self, folder: Path) -> None:
         self.code_folders.append(folder.resolve())
         if str(folder.resolve()) not in sys.path:
             sys.path.append(str(folder.resolve()))
 
-    def learner(self, name: str) -> Learner:
-        learner = self._definition("learner", name, Learner)
+    def _step_definition(self, step: Any) -> Any:
+        if isinstance(step, str) and label_of(step) != step:
+            self._import_from(Path(step).parent)
+            step = read_yaml(Path(step))
+        elif isinstance(step, str) and "." in step:
+            step = {"_target_": step}
+        if isinstance(step, str) or (isinstance(step, dict) and "_target_" not in step):
+            raise UserError(
+                f"preprocess={step} names no class. Give a YAML file, or a mapping such as "
+                "{_target_:sklearn.decomposition.PCA,n_components:10}."
+            )
+        return step
+
+    def learner(self, name: str) -> LearnerDefinition:
+        learner = self._definition("learner", name, LearnerDefinition)
         if not learner.targets():
             raise UserError(f"Learner {name!r} names no estimator. Add `_target_: package.Class`.")
         return learner
 
     def method(self, name: str) -> Method:
-        return self._definition("method", name, Method)
+        method, label = self._definition("method", name, Method), label_of(name)
+        if method.estimator is not None and method.size_parameter is None:
+            [estimator] = self.estimators(label, method).values()
+            if isinstance(estimator, BaseEnsemble):
+                self.used["method"][label] = self._from_template(label, method, estimator)
+        return self.used["method"][label]
+
+    def _from_template(self, name: str, method: Method, ensemble: BaseEnsemble) -> Method:
+        keys, learner, swept = read_template(name, ensemble)
+        for parameter, axes in swept.items():
+            if not any(map(self._config.was_given, [*axes, "experiment"])):
+                raise UserError(
+                    f"{parameter} of {name} would be ignored, as the sweep varies it. "
+                    f"Give {axes[0]}= instead."
+                )
+        if not (learner is None or isinstance(learner, str)):
+            label = type(final_step(learner)).__name__
+            label = f"{label} of {name}" if label in self._inline["learner"] else label
+            self._inline["learner"][label], learner = {"estimator": learner}, label
+        keys |= {"default_learner": learner, "scale": keys["scale"] or method.scale}
+        keys |= {"description": method.description, "scale_target": method.scale_target}
+        return validated(Method, keys, f"In method {name!r}: ")
 
     def _definition(self, group: str, name: str, model: type[Definition]) -> Definition:
         label = label_of(name)
@@ -153,14 +108,31 @@ class Definitions:
             self.used[group][label] = validated(model, values, f"In {group} {label!r}: ")
         return self.used[group][label]
 
-    def estimators(self, name: str, definition: Learner) -> dict[Task, Any]:
-        key = definition.model_dump_json()
-        if key not in self._estimators:
-            self._estimators[key] = {}
-            for target in definition.targets():
-                estimator = _instantiate(name, target)
-                self._estimators[key][task_of(estimator)] = estimator
-        return self._estimators[key]
+    def estimators(self, name: str, definition: LearnerDefinition) -> dict[Task, Any]:
+        """The definition's estimator for each task that it serves."""
+        by_task = {}
+        for target in definition.targets():
+            with building(name, target):
+                estimator = built(target)
+                by_task[task_of(estimator)] = clone(estimator)
+        return by_task
+
+    def combiner(self, rule: str) -> Any:
+        """The user's own combiner that a value of the `voting` axis names; else None."""
+        if rule in self._config.combiners:
+            if rule in (AUTO, OWN, *COMBINERS):
+                raise UserError(
+                    f"A combiner is called {rule!r}, and that name is taken. Rename it."
+                )
+            return part_from(rule, self._config.combiners[rule], as_combiner)
+        if "." in rule:
+            return part_from(rule, rule, as_combiner)
+        if rule != AUTO and rule not in COMBINERS:
+            hint = " Or give your own as module.function."
+            raise UserError(
+                f"{unknown('voting', rule, [AUTO, *COMBINERS, *self._config.combiners])}{hint}"
+            )
+        return None
 
 
 def label_of(name: str) -> str:
@@ -168,24 +140,41 @@ def label_of(name: str) -> str:
     return Path(name).stem if name.endswith((".yaml", ".yml")) else name
 
 
-def _instantiate(name: str, target: dict[str, Any], check: Callable[[Any], Any] = task_of) -> Any:
+@contextmanager
+def building(name: str, target: Any) -> Iterator[None]:
+    """Say what could not be built, and give the first cause."""
     try:
-        estimator = instantiate(target)
-        check(estimator)
-        return clone(estimator)
+        yield
     except Exception as error:
-        while error.__cause__ is not None:
-            error = error.__cause__  # type: ignore[assignment]
-        raise UserError(
-            f"Cannot build {name!r} from {target.get('_target_')}: {type(error).__name__}: {error}"
-        ) from None
+        cause: BaseException = error
+        while cause.__cause__ is not None:
+            cause = cause.__cause__
+        source = target.get("_target_") if isinstance(target, dict) else name_of(target)
+        kind = "" if isinstance(cause, UserError) else f"{type(cause).__name__}: "
+        raise UserError(f"Cannot build {name!r} from {source}: {kind}{cause}") from None
 
 
-def _steps(step: Any) -> list[Any]:
-    """A preprocessing step or, of a pipeline, each of its own."""
+def part_from(name: str, definition: Any, check: Callable[[Any], Any] = as_sampler) -> Any:
+    """A sampler or, with that `check`, a combiner."""
+    with building(name, definition):
+        part = built_part(definition)
+        check(part)
+    return part
+
+
+def steps_from(name: str, definitions: list[Any]) -> tuple[Any, ...]:
+    """Transformers and resamplers, with any pipeline taken apart."""
+    steps: list[Any] = []
+    for definition in definitions:
+        with building(name, definition):
+            steps += _steps(name, clone(built(definition)))
+    return tuple(steps)
+
+
+def _steps(name: str, step: Any) -> list[Any]:
     if isinstance(step, Pipeline):
-        return [inner for own in steps_of(step) for inner in _steps(own)]
+        return [leaf for inner in steps_of(step) for leaf in _steps(name, inner)]
     if not (is_sampler(step) or (hasattr(step, "fit_transform") and hasattr(step, "transform"))):
         raise TypeError("a step needs fit_transform and transform, or fit_resample")
-    check_parameters("preprocess", step)
+    check_parameters(name, step)
     return [step]

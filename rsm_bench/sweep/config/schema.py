@@ -1,12 +1,14 @@
 """The validated settings of a sweep."""
 
 from collections.abc import Iterable
+from types import FunctionType
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    PlainSerializer,
     PrivateAttr,
     ValidationError,
     model_validator,
@@ -15,9 +17,9 @@ from pydantic import (
 from rsm_bench.data.settings import DataSettings, OneOrMore, Strict, Text
 from rsm_bench.errors import UserError, unknown
 from rsm_bench.metrics import AUTO
+from rsm_bench.sweep.config.objects import Live, described, path_of
 
 MOST_MEMBERS = 100_000
-VOTINGS = ("auto", "soft", "hard", "product", "median", "max", "mean", "vote")
 T = TypeVar("T")
 
 
@@ -77,13 +79,15 @@ def _replace(value: Any) -> Any:
     raise ValueError("choose from false, true, matched")
 
 
-def _voting(value: Any) -> Any:
-    if value not in VOTINGS:
-        raise ValueError(f"choose from {', '.join(VOTINGS)}")
-    return value
+def metric_text(metric: Any) -> Any:
+    """A function that can be imported by its path, and anything else by its description."""
+    is_importable = isinstance(metric, FunctionType) and "<" not in metric.__qualname__
+    return path_of(metric) if is_importable else described(metric)
 
 
+NamedMetric = Annotated[Any, PlainSerializer(metric_text)]
 Axis = Annotated[OneOrMore[T], AfterValidator(_without_repeats)]
+RowSize = Annotated[Any, BeforeValidator(_rows)]
 
 
 class Grid(Strict):
@@ -91,13 +95,13 @@ class Grid(Strict):
 
     method: Axis[Text] = ["rsm", "bagging", "forest", "single"]
     learner: Axis[Text] = ["auto"]
-    params: dict[str, dict[str, Any]] = {}
+    params: dict[str, dict[str, Live]] = {}
     ratio: Axis[Annotated[Any, BeforeValidator(_ratio)]] = ["half"]
     d: OneOrMore[Annotated[Any, BeforeValidator(_count)]] = []
     L: Axis[Annotated[int, Field(strict=True, ge=1, le=MOST_MEMBERS)]] = [100]
     replace: Axis[Annotated[Any, BeforeValidator(_replace)]] = [False]
-    rows: Axis[Annotated[Any, BeforeValidator(_rows)]] = ["auto"]
-    voting: Axis[Annotated[Any, BeforeValidator(_voting)]] = ["auto"]
+    rows: Axis[RowSize] = ["auto"]
+    voting: Axis[Text] = ["auto"]
     only: OneOrMore[Text] = []  # if given, the names of the datasets that this grid is for
 
 
@@ -115,18 +119,20 @@ class Tracking(Strict):
     experiment: Text = "rsm-bench"
 
 
-class Study(DataSettings, Grid):
+class StudySettings(DataSettings, Grid):
     """Everything that decides a score. It is saved with the results."""
 
     name: Text = "default"
     description: str = ""
     size: Literal["quick", "full"] = "quick"
-    also: list[dict[str, Any]] = []  # further grids, each given by how it differs from the first
-    learners: dict[str, dict[str, Any]] = {}
-    methods: dict[str, dict[str, Any]] = {}
-    preprocess: OneOrMore[dict[str, Any] | str] = []  # steps, or YAML files of them
-    metric: Text = AUTO  # drives the choices made from the data, and the headline
-    metrics: OneOrMore[Text] = []  # stored beside the standard ones
+    also: list[dict[str, Live]] = []  # further grids, each given by how it differs from the first
+    learners: dict[str, dict[str, Live]] = {}
+    methods: dict[str, dict[str, Live]] = {}
+    combiners: dict[str, Live] = {}  # further values for `voting`
+    splitter: Live = None  # a scikit-learn splitter, in place of `cv.folds`
+    preprocess: OneOrMore[Live] = []  # steps, or YAML files of them
+    metric: NamedMetric = AUTO  # drives the choices made from the data, and the headline
+    metrics: OneOrMore[NamedMetric] = []  # stored beside the standard ones
     normalize: bool = True
     engine: Literal["auto", "sklearn"] = "auto"
     analysis: Text | None = None  # a script in experiments/
@@ -144,7 +150,7 @@ class Study(DataSettings, Grid):
         return [validated(Grid, first | changes) for changes in [{}, *also]]
 
 
-class Config(Study):
+class Config(StudySettings):
     """A study, and how to run it."""
 
     out: Text = "results/runs/default"

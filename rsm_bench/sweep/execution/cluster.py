@@ -17,11 +17,11 @@ from distributed import Client, LocalCluster
 from rsm_bench.data.settings import without_credentials
 from rsm_bench.errors import UserError
 from rsm_bench.sweep.config.schema import Config, Executor
-from rsm_bench.sweep.execution.jobs import make_jobs, order_for
+from rsm_bench.sweep.execution.jobs import job_of, units_by_job
 from rsm_bench.sweep.execution.worker import Worker
 from rsm_bench.sweep.planning.plan import Unit
-from rsm_bench.sweep.scoring.fold import Outcome
-from rsm_bench.sweep.scoring.table import Table
+from rsm_bench.sweep.scoring.procedure import Outcome
+from rsm_bench.sweep.scoring.table import NumericTable
 from rsm_bench.sweep.storage.fingerprint import code_version
 
 _IN_FLIGHT = 2000  # jobs known to the scheduler at once
@@ -29,19 +29,19 @@ _PATIENCE = 60  # seconds without a worker between reminders
 _supervisors = threading.local()
 
 
-def _run_job(table: Table, packed: bytes, timeout: float | None, code: str) -> list[Outcome]:
+def _run_job(table: NumericTable, packed: bytes, timeout: float | None, code: str) -> list[Outcome]:
     """Runs on a Dask worker. The units run in a child, so they cannot hang or kill that worker."""
-    order = pickle.loads(packed)
+    job = pickle.loads(packed)
     if code != code_version():
         reason = "The Dask worker has other versions of rsm-bench or its libraries. Align them."
-        return [Outcome("failed", reason) for _ in order.steps]
+        return [Outcome("failed", reason) for _ in job.steps]
     if getattr(_supervisors, "timeout", ...) != timeout:
         multiprocessing.current_process().daemon = False  # a daemon may not have children
         if hasattr(_supervisors, "worker"):
             _supervisors.worker.close()
         _supervisors.worker, _supervisors.timeout = Worker(timeout, may_fork=False), timeout
     worker, outcomes = _supervisors.worker, []
-    worker.begin(table, order)
+    worker.begin(table, job)
     while worker.n_left:
         if outcome := worker.poll(wait=0.1):
             outcomes.append(outcome)
@@ -89,25 +89,25 @@ def run_on_dask(
             sum(client.nthreads().values()),
             config.executor.jobs * config.executor.slurm.get("cores", 0),
         )
-        jobs = make_jobs(units, n_slots, most_seconds=5)[::-1]
+        jobs = units_by_job(units, n_slots, most_seconds=5)[::-1]
         tables: dict[str, Any] = {}
         running: dict[Any, list[Unit]] = {}
         finished: SimpleQueue[Any] = SimpleQueue()
         last_news = time.monotonic()
         while jobs or running:
             while jobs and len(running) < _IN_FLIGHT:
-                job = jobs.pop()
-                dataset = job[0].dataset
+                its_units = jobs.pop()
+                dataset = its_units[0].dataset
                 if dataset.named_digest not in tables:
                     # A task, not scattered data: the scheduler can restore it after a loss.
-                    content = pickle.dumps(Table.of(dataset))
+                    content = pickle.dumps(NumericTable.of(dataset))
                     tables[dataset.named_digest] = client.submit(
                         pickle.loads, content, key=f"table-{dataset.named_digest}"
                     )
-                order = order_for(job, config.seed, config.predictions).packed()
-                arguments = (tables[dataset.named_digest], order, config.timeout, code_version())
+                job = job_of(its_units, config.seed, config.predictions).packed()
+                arguments = (tables[dataset.named_digest], job, config.timeout, code_version())
                 future = client.submit(_run_job, *arguments, pure=False, priority=len(jobs))
-                running[future] = job
+                running[future] = its_units
                 future.add_done_callback(finished.put)
             try:
                 future = finished.get(timeout=0.1)
@@ -122,12 +122,12 @@ def run_on_dask(
                         say("Waiting for Dask workers to join.")
                 yield None
                 continue
-            job = running.pop(future)
+            its_units = running.pop(future)
             try:
                 outcomes = future.result()
             except Exception as error:
                 outcomes = [
                     Outcome("failed", f"Dask: {type(error).__name__}: {error}"[:500])
-                ] * len(job)
+                ] * len(its_units)
             future.release()
-            yield from zip(job, outcomes, strict=True)
+            yield from zip(its_units, outcomes, strict=True)

@@ -11,10 +11,9 @@ from numba.core import event
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from rsm_bench.data import Split
-from rsm_bench.ensemble.combine import RULES
-from rsm_bench.ensemble.design import Recipe
-from rsm_bench.ensemble.estimators.base import BaseEnsemble
-from rsm_bench.ensemble.sampling import Sampling
+from rsm_bench.ensemble.combiners.named import rules_for
+from rsm_bench.ensemble.held_out import Readout
+from rsm_bench.ensemble.recipe import Recipe
 from rsm_bench.files import cache_folder
 from rsm_bench.learners.base import Training
 from rsm_bench.learners.detectors.one_class import GaussianDetector
@@ -22,13 +21,14 @@ from rsm_bench.learners.levels import Levels
 from rsm_bench.learners.registry import TUNED
 from rsm_bench.learners.traits import final_step
 from rsm_bench.metrics import Task, usual_metric
-from rsm_bench.sweep.scoring.fold import Fold, Procedure
+from rsm_bench.sweep.scoring.fold import Fold
 from rsm_bench.sweep.scoring.metrics import Scoring
-from rsm_bench.sweep.scoring.table import Attributes, Table
+from rsm_bench.sweep.scoring.procedure import Procedure
+from rsm_bench.sweep.scoring.table import Attributes, NumericTable
 
 _ready: set[tuple[Any, ...]] = set()
 # Between them, these reach every kernel of a learner.
-_PLANS = (Sampling(1), Sampling(1.0, bootstrap=True), Sampling(200, True, max_samples=80))
+_RECIPES = (Recipe(1), Recipe(1.0, bootstrap=True), Recipe(200, True, max_samples=80))
 
 
 class _OnFirstCompilation(event.Listener):
@@ -48,8 +48,13 @@ def ensure_compiled(
 ) -> None:
     """Load or compile the kernels of these procedures by running each learner on a toy table."""
     kinds = {
-        (task, type(final_step(own.estimator)), own.engine, own.recipe is None): own
-        for task, own in needs
+        (
+            task,
+            type(final_step(procedure.estimator)),
+            procedure.engine,
+            procedure.recipe is None,
+        ): procedure
+        for task, procedure in needs
     }
     if not kinds.keys() - _ready:
         return
@@ -70,28 +75,30 @@ def _rehearse(task: Task, procedure: Procedure) -> None:
     classes, names = np.arange(2) if task == "classification" else None, list("abcd")
     two_levels = Levels({place: ["no", "yes"] for place in range(4)})
     tables = (
-        Table("", X + np.array([0, 0, 0, 1e3]), Attributes(names, Levels({})), y, task, classes),
-        Table("", 1.0 * (X > 0), Attributes(names, two_levels), y, task, classes),
+        NumericTable(
+            "", X + np.array([0, 0, 0, 1e3]), Attributes(names, Levels({})), y, task, classes
+        ),
+        NumericTable("", 1.0 * (X > 0), Attributes(names, two_levels), y, task, classes),
     )
     learner, procedure = (
         final_step(procedure.estimator),
-        replace(procedure, choices=(), preprocess=()),
+        replace(procedure, choices=(), preprocess=(), feature_groups=None, always=None),
     )
     runs = [
-        (replace(procedure, recipe=Recipe(plan), estimator=learner), (2, RULES[task][0]))
-        for plan in _PLANS
+        (replace(procedure, recipe=recipe, estimator=learner), Readout(2, rules_for(task)[0]))
+        for recipe in _RECIPES
     ]
-    if isinstance(learner, BaseEnsemble) and procedure.size_parameter:
-        runs = [(procedure, (1, "own"))]
-    elif procedure.engine != "auto" or not any(
+    if procedure.engine != "auto" or not any(
         path.computes(learner, Training(X, y, task)) for path in TUNED
     ):
         # The user's own code runs under supervision only.
         stand_in = {"classification": DummyClassifier, "regression": DummyRegressor}.get(
             task, GaussianDetector
         )
-        runs = [(replace(own, estimator=stand_in()), cell) for own, cell in runs[:2]]
+        runs = [(replace(toy, estimator=stand_in()), readout) for toy, readout in runs[:2]]
     for fold in (Fold(table, split, 0, Scoring(usual_metric(task), ())) for table in tables):
-        for own, cell in runs:
+        for toy, readout in runs:
             with suppress(ValueError):  # settings that the toy table cannot meet
-                fold.compute(own, [cell, (2, "hard")] if cell[1] == "soft" else [cell], False)
+                fold.compute(
+                    toy, [readout, Readout(2, "hard")] if readout[1] == "soft" else [readout], False
+                )

@@ -10,21 +10,21 @@ from joblib import effective_n_jobs
 from rsm_bench.errors import UserError
 from rsm_bench.sweep.config.schema import Config
 from rsm_bench.sweep.execution.compilation import ensure_compiled
-from rsm_bench.sweep.execution.jobs import make_jobs, order_for
+from rsm_bench.sweep.execution.jobs import job_of, units_by_job
 from rsm_bench.sweep.execution.worker import Worker
 from rsm_bench.sweep.planning.plan import Unit
-from rsm_bench.sweep.scoring.fold import Outcome
-from rsm_bench.sweep.scoring.table import Table
+from rsm_bench.sweep.scoring.procedure import Outcome
+from rsm_bench.sweep.scoring.table import NumericTable
 
-# Finished units as they land, with None now and then while nothing does.
-Landings = Generator[tuple[Unit, Outcome] | None, None, None]
+# Finished units as they arrive, with None now and then while nothing does.
+FinishedUnits = Generator[tuple[Unit, Outcome] | None, None, None]
 
 
 def n_workers(config: Config) -> int:
     return effective_n_jobs(config.n_jobs or -1)
 
 
-def execute(units: list[Unit], config: Config, say: Callable[[str], None]) -> Landings:
+def execute(units: list[Unit], config: Config, say: Callable[[str], None]) -> FinishedUnits:
     if not units:
         return
     if not (config.executor.address or config.executor.slurm):
@@ -44,20 +44,20 @@ def execute(units: list[Unit], config: Config, say: Callable[[str], None]) -> La
     yield from run_on_dask(units, config, n_workers(config), say)
 
 
-def _run_locally(units: list[Unit], config: Config) -> Landings:
-    jobs = deque(make_jobs(units, n_workers(config), most_seconds=60))
-    table_of = lru_cache(maxsize=16)(Table.of)
+def _run_locally(units: list[Unit], config: Config) -> FinishedUnits:
+    waiting = deque(units_by_job(units, n_workers(config), most_seconds=60))
+    table_of = lru_cache(maxsize=16)(NumericTable.of)
     running: dict[Worker, deque[Unit]] = {}
     try:
-        for _ in range(min(n_workers(config), len(jobs))):
+        for _ in range(min(n_workers(config), len(waiting))):
             running[Worker(config.timeout)] = deque()
-        while jobs or any(running.values()):
-            for worker, own in running.items():
-                if jobs and not own:
-                    own += (job := jobs.popleft())
-                    order = order_for(job, config.seed, config.predictions)
-                    worker.begin(table_of(job[0].dataset), order)
-            busy = [worker for worker, own in running.items() if own]
+        while waiting or any(running.values()):
+            for worker, pending in running.items():
+                if waiting and not pending:
+                    pending += (next_units := waiting.popleft())
+                    job = job_of(next_units, config.seed, config.predictions)
+                    worker.begin(table_of(next_units[0].dataset), job)
+            busy = [worker for worker, pending in running.items() if pending]
             if not wait([worker.connection for worker in busy], timeout=0.1):
                 yield None
             for worker in busy:

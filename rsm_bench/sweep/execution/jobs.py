@@ -6,21 +6,21 @@ from dataclasses import dataclass
 import cloudpickle
 
 from rsm_bench.data import Split
-from rsm_bench.ensemble.held_out import Cell
+from rsm_bench.ensemble.held_out import Readout
 from rsm_bench.learners.traits import has_probabilities
 from rsm_bench.sweep.planning.plan import Unit
-from rsm_bench.sweep.scoring.fold import Procedure
 from rsm_bench.sweep.scoring.metrics import Scoring
+from rsm_bench.sweep.scoring.procedure import Procedure
 
 
 @dataclass(frozen=True)
-class Order:
+class Job:
     """What a worker is told: the units of one fold, without the table, which it gets once."""
 
     split: Split
     seed: int
     scoring: Scoring
-    steps: list[tuple[Procedure, list[Cell]]]
+    steps: list[tuple[Procedure, list[Readout]]]
     keep_predictions: bool
 
     @property
@@ -30,28 +30,32 @@ class Order:
 
     def packed(self) -> bytes:
         for name in self.own_modules:
-            if name in sys.modules:  # the user's own code travels with the order
+            if name in sys.modules:  # the user's own code travels with the job
                 cloudpickle.register_pickle_by_value(sys.modules[name])
         return cloudpickle.dumps(self)
 
 
-def order_for(job: list[Unit], seed: int, keep_predictions: bool) -> Order:
-    steps = [(unit.procedure, _with_both_votes(unit)) for unit in job]
-    scoring = job[0].scoring
-    return Order(job[0].split, seed, scoring, steps, keep_predictions or scoring.pooled)
+def job_of(units: list[Unit], seed: int, keep_predictions: bool) -> Job:
+    steps = [(unit.procedure, _with_both_votes(unit)) for unit in units]
+    scoring = units[0].scoring
+    return Job(units[0].split, seed, scoring, steps, keep_predictions or scoring.pooled)
 
 
-def _with_both_votes(unit: Unit) -> list[Cell]:
+def _with_both_votes(unit: Unit) -> list[Readout]:
     """Soft and hard votes come from one pass, so asking for the other later refits nothing."""
     recipe = unit.procedure.recipe
-    if not recipe or unit.procedure.searches or unit.dataset.task != "classification":
-        return unit.cells
+    if not recipe or recipe.combiner is not None or unit.procedure.searches:
+        return unit.readouts
+    if unit.dataset.task != "classification":
+        return unit.readouts
     rules = ["soft", "hard"] if has_probabilities(unit.procedure.estimator) else ["hard"]
-    return sorted({*unit.cells, *((size, rule) for size, _ in unit.cells for rule in rules)})
+    return sorted(
+        {*unit.readouts, *(Readout(size, rule) for size, _ in unit.readouts for rule in rules)}
+    )
 
 
-def make_jobs(units: list[Unit], n_workers: int, most_seconds: float) -> list[list[Unit]]:
-    """Longest first, and short enough that every worker has some and all finish together."""
+def units_by_job(units: list[Unit], n_workers: int, most_seconds: float) -> list[list[Unit]]:
+    """The units of each job. Longest first, and short enough that all workers end together."""
     limit = min(most_seconds, sum(unit.cost for unit in units) / (6 * n_workers))
     groups: dict[tuple[int, str], list[Unit]] = {}
     for unit in units:

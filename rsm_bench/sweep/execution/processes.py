@@ -7,8 +7,8 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -29,6 +29,24 @@ def start_process(
         process.start()
     theirs.close()
     return process, ours
+
+
+@contextmanager
+def main_script_hidden() -> Iterator[None]:
+    """A spawned child would run the user's script again, unless that had a `__main__` guard.
+
+    Ours need nothing of it, as the classes and functions that it defines are sent to them.
+    """
+    namespace = vars(sys.modules["__main__"])
+    hidden: dict[str, Any] = {
+        name: namespace[name] for name in ("__file__", "__spec__") if name in namespace
+    }
+    namespace.update(__file__=None, __spec__=None)
+    try:
+        yield
+    finally:
+        del namespace["__file__"]
+        namespace.update(hidden)
 
 
 def _run(parent: int, serve: Callable[..., object], *args: Any) -> None:

@@ -10,10 +10,11 @@ from multiprocessing.connection import Connection
 from threadpoolctl import threadpool_limits
 
 from rsm_bench.sweep.execution.compilation import ensure_compiled
-from rsm_bench.sweep.execution.jobs import Order
+from rsm_bench.sweep.execution.jobs import Job
 from rsm_bench.sweep.execution.processes import kill_tree, start_process
-from rsm_bench.sweep.scoring.fold import Fold, Outcome
-from rsm_bench.sweep.scoring.table import Table
+from rsm_bench.sweep.scoring.fold import Fold
+from rsm_bench.sweep.scoring.procedure import Outcome
+from rsm_bench.sweep.scoring.table import NumericTable
 
 
 def _serve(connection: Connection) -> None:
@@ -22,18 +23,18 @@ def _serve(connection: Connection) -> None:
     warnings.simplefilter("ignore")
     while True:
         message = connection.recv()
-        if isinstance(message, Table):
+        if isinstance(message, NumericTable):
             table = message
             continue
-        order: Order = pickle.loads(message)
-        if order.own_modules:
+        job: Job = pickle.loads(message)
+        if job.own_modules:
             threadpool_limits(1)  # the user's code may have loaded another thread pool
-        ensure_compiled((table.task, procedure) for procedure, _ in order.steps)
+        ensure_compiled((table.task, procedure) for procedure, _ in job.steps)
         connection.send(None)  # the clock of `timeout` starts here
-        fold = Fold(table, order.split, order.seed, order.scoring)
-        for procedure, cells in order.steps:
+        fold = Fold(table, job.split, job.seed, job.scoring)
+        for procedure, readouts in job.steps:
             try:
-                outcome = fold.compute(procedure, cells, order.keep_predictions)
+                outcome = fold.compute(procedure, readouts, job.keep_predictions)
             except Exception as error:
                 outcome = Outcome("failed", f"{type(error).__name__}: {error}".strip()[:500])
             connection.send(outcome)
@@ -50,8 +51,8 @@ class Worker:
         self._process, self.connection = start_process(_serve, may_fork=self._may_fork)
         self._digest = ""
 
-    def begin(self, table: Table, order: Order) -> None:
-        self._table, self._order, self.n_left = table, order, len(order.steps)
+    def begin(self, table: NumericTable, job: Job) -> None:
+        self._table, self._job, self.n_left = table, job, len(job.steps)
         self._deadline = float("inf")
         if not self._process.is_alive():
             self._start()
@@ -59,7 +60,7 @@ class Worker:
             if table.digest != self._digest:
                 self.connection.send(table)
                 self._digest = table.digest
-            self.connection.send(order.packed())
+            self.connection.send(job.packed())
         except ConnectionError:
             pass  # `poll` finds the process dead
 
@@ -83,7 +84,7 @@ class Worker:
         self._start()
         self.n_left -= 1
         if self.n_left:
-            self.begin(self._table, replace(self._order, steps=self._order.steps[-self.n_left :]))
+            self.begin(self._table, replace(self._job, steps=self._job.steps[-self.n_left :]))
         return outcome
 
     def close(self) -> None:

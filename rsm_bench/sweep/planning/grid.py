@@ -1,58 +1,49 @@
 """Cross a grid's axes into the configurations for one dataset."""
 
 import itertools
+import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
-from sklearn.base import clone
 from sklearn.utils import get_tags
 
+from rsm_bench import sizes
 from rsm_bench.data import Dataset
 from rsm_bench.data.splits import cv_of
-from rsm_bench.ensemble.combine import RULES, resolve_rule
-from rsm_bench.ensemble.design import Choice, Recipe, check_search
-from rsm_bench.ensemble.feature_groups import FeatureGroups
-from rsm_bench.ensemble.held_out import Cell
-from rsm_bench.ensemble.sampling import Sampling, counts_of
+from rsm_bench.ensemble.combiners.named import (
+    OWN,
+    learning_combiner,
+    resolve_rule,
+    rules_for,
+)
+from rsm_bench.ensemble.counts import counts_of
+from rsm_bench.ensemble.held_out import Readout
+from rsm_bench.ensemble.recipe import Recipe, check_search
 from rsm_bench.errors import UserError, unknown
 from rsm_bench.learners.traits import is_sampler
-from rsm_bench.metrics import TASKS, Metric, Task
-from rsm_bench.sweep.config.definitions import Definitions, Learner, Method, label_of
-from rsm_bench.sweep.config.parameters import variants
+from rsm_bench.metrics import AUTO, Metric, Task
+from rsm_bench.sweep.config.definitions import Definitions, label_of
+from rsm_bench.sweep.config.methods import Method
 from rsm_bench.sweep.config.schema import Config, Grid
-from rsm_bench.sweep.scoring.fold import Procedure
+from rsm_bench.sweep.planning.contenders import Configuration, Contenders
 from rsm_bench.sweep.scoring.metrics import ChosenMetrics
-from rsm_bench.sweep.storage.fingerprint import digest, foreign_code, own_modules
+from rsm_bench.sweep.scoring.procedure import Procedure
+from rsm_bench.sweep.scoring.table import Attributes
 
 MOST_CONFIGURATIONS = 20_000  # for one dataset
 
 
 @dataclass(frozen=True)
-class Configuration:
-    """Rows of the scores table for each fold: computed by `procedure`, or skipped for `reason`."""
+class DataFacts:
+    """What a configuration must suit."""
 
-    labels: dict[str, str]
-    cells: list[Cell]
-    procedure: Procedure | None = None
-    reason: str = ""
-
-
-@dataclass(frozen=True)
-class _Model:
-    """A method with one learner and one choice of its parameters, for one task."""
-
-    labels: dict[str, str]
-    method: Method
-    estimator: Any = None
-    scale: bool = False
-    scale_target: bool = False
-    keep_copies: bool = False
-    identity: str = ""
-    modules: tuple[str, ...] = ()
-    choices: tuple[Choice, ...] = ()
-    reason: str = ""
+    task: Task
+    n_classes: int
+    attributes: Attributes | None  # None if preprocessing decides them
+    n_rows: int  # of the smallest training fold
+    metric: Metric  # drives any choices
 
 
 class Expander:
@@ -62,37 +53,34 @@ class Expander:
         self._config, self._grids = config, config.grids()
         self.definitions = Definitions(config)
         self.metrics = ChosenMetrics(config)
-        # For each task and "method/learner", all that makes it this model and no other.
-        self.identities: dict[str, dict[str, Any]] = {}
-        steps, built = self.definitions.preprocess, self.definitions.preprocess_steps
-        self._preprocess_code = foreign_code(steps, built)
-        self._preprocess = digest(steps, self._preprocess_code) if steps else None
-        self.modules = set(self._preprocess_code)  # behind the parts, apart from rsm-bench's own
-        self._models = cache(self._make_models)
+        self._contenders = Contenders(config, self.definitions)
+        self.identities, self.modules = self._contenders.identities, self._contenders.modules
+        self._contenders_of = cache(self._list_contenders)
+        # The user's own combiners on the `voting` axis, with their identities and modules.
+        self.combiners: dict[str, tuple[Any, str, tuple[str, ...]]] = {}
         for grid in self._grids:
             self._check(grid)
 
     def _check(self, grid: Grid) -> None:
         methods = {label_of(name): self.definitions.method(name) for name in grid.method}
-        names = [
-            own for name in grid.learner for own in (["tree", "lof"] if name == "auto" else [name])
-        ]
+        names = [name for name in grid.learner if name != AUTO]
+        if AUTO in grid.learner:
+            names += ["tree", "lof", *filter(None, (m.default_learner for m in methods.values()))]
         learners = {label_of(name): self.definitions.learner(name) for name in names}
         for name, definition in (learners | methods).items():
             self.definitions.estimators(name, definition)
-        owners = {
-            *learners,
-            *methods,
-            *(own for m in methods.values() for own in m.instead.values()),
-        }
+        for rule in grid.voting:
+            if (combiner := self.definitions.combiner(rule)) is not None:
+                self.combiners[rule] = combiner, *self._contenders.identify(combiner)
+        stand_ins = (name for method in methods.values() for name in method.instead.values())
+        owners = {*learners, *methods, *stand_ins}
         if strangers := grid.params.keys() - owners:
             raise unknown("owner of params", min(strangers), sorted(owners))
-        n_variants = sum(_n_variants(params) for params in grid.params.values()) + len(learners)
-        axes = (grid.method, grid.d or grid.ratio, grid.replace, grid.rows, grid.L, grid.voting)
-        size = n_variants * _n_variants(dict(enumerate(axes)))
-        if size > MOST_CONFIGURATIONS * len(grid.method):
+        n_variants = sum(_n_crossed(params.values()) for params in grid.params.values())
+        axes = (grid.d or grid.ratio, grid.replace, grid.rows, grid.L, grid.voting)
+        if (size := (n_variants + len(learners)) * _n_crossed(axes)) > MOST_CONFIGURATIONS:
             raise UserError(
-                f"The grid has about {size // len(grid.method):,} configurations for each method; "
+                f"The grid has about {size:,} configurations for each method; "
                 f"the limit is {MOST_CONFIGURATIONS:,}. Shorten an axis or split the sweep."
             )
 
@@ -105,21 +93,32 @@ class Expander:
         ]
         return {label_of(name): self.definitions.method(name) for name in names}
 
-    def configurations(self, dataset: Dataset, n_rows: int, metric: Metric) -> list[Configuration]:
+    def _list_contenders(self, grid_number: int, task: Task) -> list[tuple[Method, Configuration]]:
+        grid = self._grids[grid_number]
+        return [
+            (method, contender)
+            for name, method in self.methods_of(grid, [task]).items()
+            for contender in self._contenders.of(name, method, grid, task)
+        ]
+
+    def for_dataset(self, dataset: Dataset, n_rows: int, metric: Metric) -> list[Configuration]:
         """`n_rows` is the size of the smallest training fold, and `metric` drives any choices."""
         self._check_samplers(dataset)
+        attributes = None if self.definitions.preprocess else Attributes.of(dataset)
+        data = DataFacts(dataset.task, len(dataset.classes), attributes, n_rows, metric)
+        return self.configurations(dataset.name, data)
+
+    def configurations(self, dataset: str, data: DataFacts) -> list[Configuration]:
         merged: dict[Any, Configuration] = {}
-        for index, grid in enumerate(self._grids):
-            if grid.only and dataset.name.partition("[")[0] not in grid.only:
+        for number, grid in enumerate(self._grids):
+            if grid.only and dataset.partition("[")[0] not in grid.only:
                 continue
-            for model in self._models(index, dataset.task):
-                if model.method.targets():
-                    expanded = self._whole(grid, model, dataset, metric)
-                else:
-                    expanded = self._ensembles(grid, model, dataset, n_rows, metric)
-                for own in expanded:
-                    first = merged.setdefault((*own.labels.values(), own.reason), own)
-                    first.cells.extend([cell for cell in own.cells if cell not in first.cells])
+            for method, contender in self._contenders_of(number, data.task):
+                expand = self._whole if method.runs_whole else self._ensembles
+                for new in expand(grid, method, contender, data):
+                    identity = new.procedure and new.procedure.identity
+                    known = merged.setdefault((*new.labels.values(), new.reason, identity), new)
+                    known.readouts.extend([r for r in new.readouts if r not in known.readouts])
         return list(merged.values())
 
     def _check_samplers(self, dataset: Dataset) -> None:
@@ -133,176 +132,116 @@ class Expander:
                 "Use cv.second=validation."
             )
 
-    def _make_models(self, index: int, task: Task) -> list[_Model]:
-        grid = self._grids[index]
-        models: list[_Model] = []
-        default = "lof" if task == "detection" else "tree"
-        swept = [default if name == "auto" else name for name in grid.learner]
-        for name, method in self.methods_of(grid, [task]).items():
-            if method.targets() and not method.learner_parameter:
-                learners = [name]
-            else:
-                learners = [method.learner] if method.learner else swept
-            for learner in learners:
-                models += self._variants(grid, task, name, method, learner)
-        for model in models:
-            plan = model.method.model_dump(
-                mode="json", exclude_defaults=True, exclude={"description"}
-            )
-            identity: dict[str, Any] = {
-                "learner": model.identity,
-                "method": plan,
-                "preprocess": self._preprocess,
-            }
-            if task == "detection":
-                identity["normalize"] = self._config.normalize
-            self.identities.setdefault(task, {})["/".join(model.labels.values())] = identity
-        return models
-
-    def _variants(
-        self, grid: Grid, task: Task, name: str, method: Method, learner: str
-    ) -> Iterator[_Model]:
-        is_whole = bool(method.targets())
-        definition: Learner = method if is_whole else self.definitions.learner(learner)
-        learner = label_of(learner)
-        owner = name if is_whole or method.learner else learner
-        estimator = self.definitions.estimators(owner, definition).get(task)
-        fixed, reason = dict(method.learner_params.get(task, {})), ""
-        if estimator is None:
-            reason = f"{owner} has no estimator for {task}"
-        elif method.learner_parameter:
-            fixed[method.learner_parameter] = learner
-            if learner not in method.learners:
-                reason = f"{name} takes the learners {', '.join(method.learners)}"
-        if reason:
-            yield _Model({"method": name, "learner": learner}, method, reason=reason)
-            return
-        spec = definition.model_dump(include={"scale", "estimator", *TASKS})
-        if scale_target := definition.scale_target and task == "regression":
-            spec["scale_target"] = True
-        if definition.keep_copies:
-            spec["keep_copies"] = True
-        code = foreign_code(spec, estimator)
-        self.modules |= code.keys()
-        params = grid.params.get(owner, {})
-        _refuse_overridden(owner, params, method, task)
-        if not is_whole and owner != name and name in grid.params:
-            raise UserError(f"{name} has no parameters of its own. Use params.{learner} instead.")
-        for settings, own, choices in variants(owner, clone(estimator).set_params(**fixed), params):
-            labels = {"method": name, "learner": learner + settings}
-            identity = digest(spec, task, fixed, settings, code)
-            yield _Model(
-                labels,
-                method,
-                own,
-                definition.scale,
-                scale_target,
-                definition.keep_copies,
-                identity,
-                (*own_modules(code | self._preprocess_code),),
-                choices,
-            )
-
     def _whole(
-        self, grid: Grid, model: _Model, dataset: Dataset, metric: Metric
+        self, grid: Grid, method: Method, contender: Configuration, data: DataFacts
     ) -> Iterator[Configuration]:
-        labels = model.labels | {"ratio": "1", "replace": "false", "rows": "1"}
-        cells = [(L, "own") for L in (grid.L if model.method.size_parameter else [1])]
-        reason = model.reason
-        if not reason and dataset.task == "classification" and len(dataset.classes) > 2:
-            is_binary = not get_tags(model.estimator).classifier_tags.multi_class
-            reason = f"{labels['method']} takes two classes only" if is_binary else ""
-        if not reason and model.choices:
-            try:
-                check_search(dataset.task, model.estimator, metric)
-            except UserError as error:
-                reason = str(error)
-        yield Configuration(labels, cells, None if reason else self._procedure(model, None), reason)
+        labels = contender.labels | {"ratio": "1", "replace": "false", "rows": "1"}
+        readouts = [Readout(L, OWN) for L in (grid.L if method.size_parameter else [1])]
+        try:
+            procedure = _usable(contender, data)
+            tags = get_tags(procedure.estimator).classifier_tags
+            if data.n_classes > 2 and tags and not tags.multi_class:
+                raise UserError(f"{labels['method']} takes two classes only")
+            yield Configuration(labels, readouts, self._contenders.final(procedure))
+        except UserError as error:
+            yield Configuration(labels, readouts, reason=str(error))
 
     def _ensembles(
-        self, grid: Grid, model: _Model, dataset: Dataset, n_rows: int, metric: Metric
+        self, grid: Grid, method: Method, contender: Configuration, data: DataFacts
     ) -> Iterator[Configuration]:
-        method = model.method
-        n_drawable = None if self._preprocess else _n_drawable(dataset)
-        sizes: list[Any] = [1.0, "tuned"] if method.tunes_splits and _tunes(grid) else [1.0]
-        axes = (sizes, [False], ["auto"])
-        if method.subspaces:
-            axes = (grid.d or grid.ratio, grid.replace, grid.rows)
-        for size, replace, rows in itertools.product(*axes):
-            rows = method.rows if rows == "auto" else rows
-            labels = model.labels | {
-                "ratio": ("d=" if grid.d and method.subspaces else "") + _label(size),
-                "replace": str(replace).lower(),
-                "rows": ("n=" if isinstance(rows, int) else "") + _label(rows),
-            }
-            tunes_splits = size == "tuned" and not method.subspaces
-            recipe = None
-            for voting in grid.voting:
-                try:
-                    if model.reason:
-                        raise UserError(model.reason)
-                    voting = resolve_rule(voting, dataset.task, model.estimator)
-                    d = 1.0 if tunes_splits else _counts(size, n_drawable)
-                    plan = Sampling(
-                        d, replace, _size(rows), method.bootstrap, method.feature_weights
-                    )
-                    recipe = Recipe(
-                        plan, method.vote_weights, method.candidates, tunes_splits, method.single
-                    )
-                    recipe.check(dataset.task, voting, model.estimator, metric)
-                    if model.choices:
-                        check_search(dataset.task, model.estimator, metric)
-                    _check_sizes(plan, n_drawable, n_rows)
-                    outcome: Any = {"procedure": self._procedure(model, recipe)}
-                except UserError as error:
-                    voting = RULES[dataset.task][0] if voting == "auto" else voting
-                    outcome = {"reason": str(error)}
-                cells = [(L, voting) for L in ([1] if method.single else grid.L)]
-                yield Configuration(labels, cells, **outcome)
+        """One for each way of sampling and each rule. One that makes no sense is skipped."""
+        for (labels, sampling), rule in itertools.product(
+            _samplings(grid, method), _rules(grid, method)
+        ):
+            procedure, reason = None, ""
+            try:
+                rule, procedure = self._with_rule(_usable(contender, data), rule, data.task)
+                procedure = self._contenders.final(_with_sampling(procedure, sampling, rule, data))
+            except UserError as error:
+                procedure, reason = None, str(error)
+                rule = rules_for(data.task)[0] if rule == AUTO else rule
+            readouts = [Readout(L, rule) for L in ([1] if method.single else grid.L)]
+            yield Configuration(contender.labels | labels, readouts, procedure, reason)
 
-    def _procedure(self, model: _Model, recipe: Recipe | None) -> Procedure:
-        method, config = model.method, self._config
-        settings = (method.size_parameter, config.engine, config.normalize)
-        identity = digest(model.identity, repr(recipe), settings, self._preprocess)
-        learner = (
-            model.identity,
-            model.estimator,
-            model.scale,
-            model.scale_target,
-            model.keep_copies,
-            model.modules,
-        )
-        return Procedure(
-            identity, *learner, recipe, *settings, model.choices, self.definitions.preprocess_steps
+    def _with_rule(self, procedure: Procedure, rule: str, task: Task) -> tuple[str, Procedure]:
+        """The rule that is meant, and the procedure with any combiner that it needs of its own."""
+        assert procedure.recipe
+        if rule == OWN:
+            return rule, procedure
+        modules: tuple[str, ...] = ()
+        if rule in self.combiners:
+            combiner, identity, modules = self.combiners[rule]
+        else:
+            rule = identity = resolve_rule(rule, task, procedure.estimator)
+            combiner = learning_combiner(rule)
+        if combiner is None or procedure.recipe.single:
+            return rule, procedure
+        return rule, replace(
+            procedure,
+            identity=procedure.identity + identity,
+            own_modules=procedure.own_modules + modules,
+            recipe=replace(procedure.recipe, combiner=combiner),
         )
 
 
-def _refuse_overridden(owner: str, params: dict[str, Any], method: Method, task: Task) -> None:
-    causes = {method.size_parameter: "L sets it", method.learner_parameter: "learner= sets it"}
-    if task == "detection":
-        causes |= dict.fromkeys(
-            ["contamination", "novelty"], "a sweep scores the ranking of new rows"
+def _usable(contender: Configuration, data: DataFacts) -> Procedure:
+    if contender.procedure is None:
+        raise UserError(contender.reason)
+    if contender.procedure.choices:
+        check_search(data.task, contender.procedure.estimator, data.metric)
+    return contender.procedure
+
+
+def _rules(grid: Grid, method: Method) -> list[str]:
+    return grid.voting if method.voting is None else [method.named_rule or OWN]
+
+
+def _samplings(grid: Grid, method: Method) -> Iterator[tuple[dict[str, str], dict[str, Any]]]:
+    """The labels, and the fields of a `Recipe`, for each size and way of drawing."""
+    if method.takes_ratio:
+        points = list(itertools.product(grid.d or grid.ratio, grid.replace, grid.rows))
+    else:
+        points = [(1.0, False, AUTO)]
+        if method.tunes_splits and not grid.d and "tuned" in grid.ratio:
+            points.append(("tuned", False, AUTO))
+    for size, replacing, rows in points:
+        rows = method.rows if rows == AUTO else rows
+        labels = {
+            "ratio": sizes.label(sizes.from_config(size)),
+            "replace": sizes.replace_label(replacing),
+            "rows": sizes.label(sizes.from_config(rows), "rows"),
+        }
+        fields = {"max_features": _size(size), "replace": replacing, "max_samples": _size(rows)}
+        if size == "tuned" and not method.takes_ratio:
+            fields |= {"max_features": 1.0, "tunes_splits": True}
+        yield labels, fields
+
+
+def _with_sampling(
+    procedure: Procedure, fields: dict[str, Any], rule: str, data: DataFacts
+) -> Procedure:
+    assert procedure.recipe
+    recipe = replace(procedure.recipe, **fields)
+    recipe.check(data.task, data.n_classes, rule, procedure.estimator, data.metric)
+    n_drawn = max(counts_of(recipe.max_samples, data.n_rows, "rows"))
+    if n_drawn > data.n_rows and not recipe.bootstrap:
+        raise UserError(f"rows={n_drawn} exceeds the {data.n_rows} rows of a training fold")
+    if data.attributes and not recipe.tunes_size:
+        recipe = _in_counts(
+            recipe, data.attributes.n_drawable(procedure.feature_groups, procedure.always)
         )
-    for name in params.keys() & causes.keys():
-        raise UserError(f"params.{owner}.{name} would be ignored: {causes[name]}. Leave it out.")
+    return replace(procedure, recipe=recipe)
 
 
-def _tunes(grid: Grid) -> bool:
-    return not grid.d and "tuned" in grid.ratio
+def _in_counts(recipe: Recipe, n_drawable: int) -> Recipe:
+    """So that ratios that give the same d are one procedure."""
+    if reason := recipe.too_few(n_drawable):
+        raise UserError(reason)
+    return replace(recipe, max_features=counts_of(recipe.max_features, n_drawable))
 
 
-def _n_variants(axes: dict[Any, Any]) -> int:
-    count = 1
-    for values in axes.values():
-        count *= len(values) if isinstance(values, list) else 1
-    return count
-
-
-def _label(size: Any) -> str:
-    if isinstance(size, dict):
-        ends = size.get("each") or size.values()
-        return ("/" if "each" in size else "..").join(map(_label, ends))
-    return f"{size:.10g}" if isinstance(size, float) else str(size)
+def _n_crossed(axes: Iterable[Any]) -> int:
+    return math.prod(len(values) for values in axes if isinstance(values, list))
 
 
 def _size(size: Any) -> Any:
@@ -310,20 +249,3 @@ def _size(size: Any) -> Any:
     if isinstance(size, dict):
         return size.get("each") or (size["low"], size["high"])
     return size
-
-
-def _n_drawable(dataset: Dataset) -> int:
-    groups = FeatureGroups.of(dataset.feature_groups, dataset.always, dataset.X.columns)
-    return len(groups) if groups else dataset.X.shape[1]
-
-
-def _counts(size: Any, n_drawable: int | None) -> Any:
-    """As counts where D is known, so that ratios that give the same d are one procedure."""
-    return _size(size) if size == "tuned" or not n_drawable else counts_of(_size(size), n_drawable)
-
-
-def _check_sizes(plan: Sampling, n_drawable: int | None, n_rows: int) -> None:
-    if n_drawable and (reason := plan.too_few(n_drawable)):
-        raise UserError(reason)
-    if not plan.bootstrap and (n := max(counts_of(plan.max_samples, n_rows, "rows"))) > n_rows:
-        raise UserError(f"rows={n} exceeds the {n_rows} rows of a training fold")

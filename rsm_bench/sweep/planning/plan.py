@@ -10,15 +10,17 @@ import pandas as pd
 
 from rsm_bench.data import Dataset, Split, make_splits
 from rsm_bench.data.splits import describe_splits
-from rsm_bench.ensemble.held_out import Cell
+from rsm_bench.ensemble.held_out import Readout
 from rsm_bench.errors import UserError
+from rsm_bench.manifest import DatasetFacts
 from rsm_bench.metrics import Predicted
 from rsm_bench.results import scores_table
 from rsm_bench.sweep.config.schema import Config
+from rsm_bench.sweep.planning.contenders import Configuration
 from rsm_bench.sweep.planning.cost import estimated_seconds
-from rsm_bench.sweep.planning.grid import Configuration, Expander
-from rsm_bench.sweep.scoring.fold import Outcome, Procedure
+from rsm_bench.sweep.planning.grid import Expander
 from rsm_bench.sweep.scoring.metrics import Scoring, guess_scores, truth_of
+from rsm_bench.sweep.scoring.procedure import Outcome, Procedure
 from rsm_bench.sweep.storage.fingerprint import code_version, digest
 
 MOST_ROWS = 20_000_000
@@ -33,7 +35,7 @@ class Unit:
     split: Split
     scoring: Scoring
     procedure: Procedure
-    cells: list[Cell]
+    readouts: list[Readout]
     labels: dict[str, str]
     cost: float
     outcome: Outcome | None = None
@@ -43,10 +45,19 @@ class Unit:
         return f"{self.dataset.name} {settings} repeat={self.split.repeat} fold={self.split.fold}"
 
 
-PredictionsOf = Callable[[Unit], dict[Cell, Predicted]]
+def _seen_by(procedure: Procedure, dataset: Dataset) -> Any:
+    """A member can name a class, as `class_weight` does; much else can name a column too."""
+    recipe = procedure.recipe
+    by_name = procedure.preprocess or procedure.feature_groups or procedure.always
+    if not recipe or by_name or isinstance(recipe.feature_weights, dict):
+        return dataset.named_digest
+    return [dataset.digest, dataset.drawing_digest, dataset.classes]
 
 
-def _in_memory(unit: Unit) -> dict[Cell, Predicted]:
+PredictionsOf = Callable[[Unit], dict[Readout, Predicted]]
+
+
+def _in_memory(unit: Unit) -> dict[Readout, Predicted]:
     return unit.outcome.predictions if unit.outcome else {}
 
 
@@ -61,18 +72,18 @@ class DatasetPlan:
 
     def add_units(self, seed: int) -> None:
         dataset = self.dataset
-        shared: dict[str, tuple[Any, set[Cell]]] = {}
-        for own in self.configurations:
-            if own.procedure:
-                shared.setdefault(own.procedure.identity, (own, set()))[1].update(own.cells)
-        for identity, (own, cells) in shared.items():
-            # A member can name a class, as `class_weight` does; others, a column too.
-            data: Any = dataset.named_digest
-            if own.procedure.recipe and not own.procedure.preprocess:
-                data = [dataset.digest, dataset.drawing_digest, dataset.classes]
-            content = digest(code_version(), data, self.scoring.identity, seed)
-            size = max(cells)[0]
-            cost = estimated_seconds(own.procedure, dataset, self.splits[0], size)
+        sharing: dict[str, list[Configuration]] = {}
+        for configuration in self.configurations:
+            if configuration.procedure:
+                sharing.setdefault(configuration.procedure.identity, []).append(configuration)
+        for identity, (first, *others) in sharing.items():
+            procedure = first.procedure
+            assert procedure
+            readouts = sorted({*first.readouts}.union(*(other.readouts for other in others)))
+            content = digest(
+                code_version(), _seen_by(procedure, dataset), self.scoring.identity, seed
+            )
+            cost = estimated_seconds(procedure, dataset, self.splits[0], max(readouts).L)
             for index, split in enumerate(self.splits):
                 key = digest(content + identity + split.digest)
                 self.units[identity, index] = Unit(
@@ -80,9 +91,9 @@ class DatasetPlan:
                     dataset,
                     split,
                     self.scoring,
-                    own.procedure,
-                    sorted(cells),
-                    own.labels,
+                    procedure,
+                    readouts,
+                    first.labels,
                     cost,
                 )
 
@@ -95,21 +106,23 @@ class DatasetPlan:
         configurations: list[Configuration] | None = None,
         predictions_of: PredictionsOf = _in_memory,
     ) -> pd.DataFrame:
-        """A row for each cell that is skipped or whose unit has an outcome."""
+        """A row for each readout that is skipped or whose unit has an outcome."""
         rows, about = [], {"dataset": self.dataset.name, "task": self.dataset.task}
-        for own in configurations or self.configurations:
-            pooled = self._pooled_measures(own, predictions_of) if self.scoring.pooled else {}
+        for configuration in configurations or self.configurations:
+            pooled = (
+                self._pooled_measures(configuration, predictions_of) if self.scoring.pooled else {}
+            )
             for index, split in enumerate(self.splits):
-                unit = self.unit_of(own, index)
-                outcome = unit.outcome if unit else Outcome("skipped", own.reason)
+                unit = self.unit_of(configuration, index)
+                outcome = unit.outcome if unit else Outcome("skipped", configuration.reason)
                 if outcome is None:
                     continue
-                common = about | own.labels | {"repeat": split.repeat, "fold": split.fold}
+                common = about | configuration.labels | {"repeat": split.repeat, "fold": split.fold}
                 common |= {"status": outcome.status, "reason": outcome.reason}
-                for size, rule in own.cells:
-                    measures = outcome.measures.get((size, rule), {})
-                    measures = measures | pooled.get((split.repeat, (size, rule)), {})
-                    rows.append({**common, "L": size, "voting": rule, **measures})
+                for readout in configuration.readouts:
+                    measures = outcome.measures.get(readout, {})
+                    measures = measures | pooled.get((split.repeat, readout), {})
+                    rows.append({**common, "L": readout.L, "voting": readout.rule, **measures})
         names = [metric.name for metric in self.scoring.metrics]
         table = pd.DataFrame(rows)
         return scores_table(table.reindex(columns=list(dict.fromkeys([*names, *table.columns]))))
@@ -124,10 +137,10 @@ class DatasetPlan:
 
     def _pooled_measures(
         self, configuration: Configuration, predictions_of: PredictionsOf
-    ) -> dict[tuple[int, Cell], dict[str, Any]]:
+    ) -> dict[tuple[int, Readout], dict[str, Any]]:
         """For each finished repeat and each L and rule, the metrics that pool."""
         firsts = {split.repeat: index for index, split in reversed(list(enumerate(self.splits)))}
-        pooled: dict[tuple[int, Cell], dict[str, Any]] = {}
+        pooled: dict[tuple[int, Readout], dict[str, Any]] = {}
         for repeat, index in firsts.items():
             first = self.unit_of(configuration, index)
             units = self.repeat_of(first) if first else []
@@ -136,12 +149,12 @@ class DatasetPlan:
             rows = np.concatenate([unit.split.test for unit in units])
             truth = truth_of(self.dataset, self.scoring.positive).take(rows)
             by_fold = [predictions_of(unit) for unit in units]
-            for cell in configuration.cells:
-                predicted = Predicted.joined([predictions[cell] for predictions in by_fold])
+            for readout in configuration.readouts:
+                predicted = Predicted.joined([predictions[readout] for predictions in by_fold])
                 try:
-                    pooled[repeat, cell] = self.scoring.of_repeat(truth, predicted)
+                    pooled[repeat, readout] = self.scoring.of_repeat(truth, predicted)
                 except ValueError as error:
-                    pooled[repeat, cell] = {"status": "failed", "reason": str(error)[:500]}
+                    pooled[repeat, readout] = {"status": "failed", "reason": str(error)[:500]}
         return pooled
 
     def describe(self) -> str:
@@ -162,12 +175,16 @@ class DatasetPlan:
     def guesses(self) -> dict[str, float]:
         return guess_scores(self.dataset, self.scoring)
 
-    def description(self) -> dict[str, Any]:
+    def description(self) -> DatasetFacts:
         dataset, splits = self.dataset, self.splits
         return {
             "digest": dataset.digest,
             "folds_digest": digest([split.digest for split in splits]),
             "drawing_digest": dataset.drawing_digest,
+            "feature_groups": None
+            if dataset.feature_groups is None
+            else dataset.feature_groups.tolist(),
+            "always": list(dataset.always) or None,
             "task": dataset.task,
             "family": dataset.family,
             "source": dataset.source,
@@ -194,10 +211,10 @@ def make_plan(config: Config, expander: Expander, datasets: list[Dataset]) -> li
         splits = make_splits(dataset, config)
         scoring = expander.metrics.scoring(dataset, splits)
         fewest_rows = min(len(split.train) for split in splits)
-        configurations = expander.configurations(dataset, fewest_rows, scoring.headline)
+        configurations = expander.for_dataset(dataset, fewest_rows, scoring.headline)
         splitting = describe_splits(dataset, config, splits)
         plans.append(DatasetPlan(dataset, splits, splitting, scoring, configurations))
-        n_rows += len(splits) * sum(len(own.cells) for own in configurations)
+        n_rows += len(splits) * sum(len(each.readouts) for each in configurations)
         if n_rows > MOST_ROWS:
             raise UserError(
                 f"The sweep would have more than {MOST_ROWS:,} rows of scores. "

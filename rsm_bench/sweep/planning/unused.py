@@ -1,5 +1,6 @@
 """Refuse a setting that nothing in the sweep would use. None is ever ignored in silence."""
 
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,8 +11,10 @@ from rsm_bench.data.settings import Reading
 from rsm_bench.data.splits import Scheme, scheme_of
 from rsm_bench.ensemble.estimators.base import BaseEnsemble
 from rsm_bench.errors import UserError
-from rsm_bench.sweep.config.definitions import Method, label_of
+from rsm_bench.sweep.config.definitions import label_of
+from rsm_bench.sweep.config.methods import Method
 from rsm_bench.sweep.config.schema import Config, Grid
+from rsm_bench.sweep.planning.contenders import learners_of
 from rsm_bench.sweep.planning.grid import Expander
 from rsm_bench.sweep.planning.plan import DatasetPlan
 
@@ -26,7 +29,7 @@ _CV_KEYS: dict[Scheme, set[str]] = {
     "folds": {"second", "repeats", "folds", "stratify"},
 }
 _SCHEME_CAUSES = {
-    "official": "OpenML tasks bring their own folds (openml:ID takes yours)",
+    "official": "OpenML tasks and splitters bring their own folds (openml:ID takes yours)",
     "test file": "test= decides the split",
     "column": "cv.column decides the split",
     "standard": "cv.standard decides the split",
@@ -74,6 +77,8 @@ def _of_the_data(config: Config, datasets: list[Dataset]) -> Unused:
     files = [dataset.path for dataset in datasets if dataset.path]
     read = set().union(*(_FOR_ANY_FILE | settings_read_by(path) for path in files))
     read |= _read_in_sheets(datasets)
+    if any(dataset.is_users for dataset in datasets):
+        read |= _FOR_ANY_TABLE
     for key in Reading.model_fields.keys() - read:
         if files:
             yield key, "no file of this run has a format that takes it"
@@ -156,6 +161,8 @@ def _of_the_grids(config: Config, expander: Expander, plans: list[DatasetPlan]) 
         and all(config.headline_L not in g.L for g in grids)
     ):
         yield "headline_L", "no L of the sweep is that size"
+    for name in config.combiners.keys() - expander.combiners.keys():
+        yield f"combiners.{name}", "voting= does not name it"
     for group, inline in ("learner", config.learners), ("method", config.methods):
         for name in inline.keys() - expander.definitions.used[group].keys():
             yield f"{group}s.{name}", f"{group}= does not name it"
@@ -163,33 +170,43 @@ def _of_the_grids(config: Config, expander: Expander, plans: list[DatasetPlan]) 
 
 def _of_a_grid(grid: Grid, methods: dict[str, Method], tasks: set[Any]) -> Unused:
     chosen = f"none of the methods ({', '.join(methods)})"
-    if not any(method.subspaces for method in methods.values()):
+    if not any(method.takes_ratio for method in methods.values()):
         only_tuned = grid.ratio == ["tuned"] and any(m.tunes_splits for m in methods.values())
         for key in "ratio", "d", "replace", "rows":
             if not (key == "ratio" and only_tuned):
                 yield key, f"{chosen} draws subspaces"
-    owners = {name for name, method in methods.items() if method.targets() or method.learner}
+    owners = {name for name, method in methods.items() if method.brings_learner}
     if all(method.brings_learner for method in methods.values()):
         yield "learner", f"{chosen} takes a learner"
     else:
         owners |= {name for name, method in methods.items() if not method.brings_learner}
-        defaults = {"lof" if task == "detection" else "tree" for task in tasks}
-        owners |= {label_of(name) for name in grid.learner} | (
-            defaults if "auto" in grid.learner else set()
-        )
+        owners |= {
+            label_of(name)
+            for method, task in itertools.product(methods.values(), tasks)
+            if not method.brings_learner
+            for name in learners_of(method, grid, task)
+        }
     for owner in grid.params.keys() - owners:
         yield f"params.{owner}", f"{chosen} runs {owner}"
     if not any(method.has_size for method in methods.values()):
         yield "L", f"{chosen} has a size"
-    if all(method.targets() for method in methods.values()):
-        yield "voting", f"{chosen} has members that vote"
+    if all(method.runs_whole or method.voting is not None for method in methods.values()):
+        yield "voting", f"{chosen} has members that vote by it"
 
 
 def _of_the_feature_groups(config: Config, plans: list[DatasetPlan]) -> Unused:
     for plan in plans:
-        for own in plan.configurations:
-            is_ours = own.procedure and isinstance(own.procedure.estimator, BaseEnsemble)
-            if own.labels["ratio"] != "1" or own.labels["replace"] != "false" or is_ours:
+        for configuration in plan.configurations:
+            recipe = configuration.procedure and configuration.procedure.recipe
+            is_ours = (recipe and recipe.sampler is not None) or (
+                configuration.procedure
+                and isinstance(configuration.procedure.estimator, BaseEnsemble)
+            )
+            if (
+                configuration.labels["ratio"] != "1"
+                or configuration.labels["replace"] != "false"
+                or is_ours
+            ):
                 return
     keys = ["feature_groups"] if config.preprocess else ["feature_groups", "always"]
     for key in keys:
@@ -200,10 +217,13 @@ def _of_the_feature_groups(config: Config, plans: list[DatasetPlan]) -> Unused:
 
 def _of_the_scores(config: Config, expander: Expander, plans: list[DatasetPlan]) -> Unused:
     tasks = {plan.dataset.task for plan in plans}
-    for path, metric in expander.metrics.by_path.items():
+    for metric in expander.metrics.by_path.values():
         if not tasks & set(metric.tasks):
-            key = "metric" if path == config.metric else "metrics"
-            yield key, f"{path} scores {' and '.join(metric.tasks)}, which is not this data's task"
+            key = "metric" if metric is expander.metrics.headline else "metrics"
+            yield (
+                key,
+                f"{metric.name} scores {' and '.join(metric.tasks)}, which is not this data's task",
+            )
     scorings = [plan.scoring for plan in plans if plan.dataset.task == "classification"]
     if not any(metric.needs_positive for scoring in scorings for metric in scoring.metrics):
         cause = "no metric has a positive class, as f1, sensitivity or average_precision would"
@@ -220,7 +240,7 @@ def _of_the_scores(config: Config, expander: Expander, plans: list[DatasetPlan])
         yield "engine", "every method runs whole"
     if all(task != "detection" for task, _ in ensembles):
         yield "normalize", "no ensemble of detectors runs"
-    plans_of_rows = [recipe.sampling for task, recipe in ensembles if task != "detection"]
+    plans_of_rows = [recipe for task, recipe in ensembles if task != "detection"]
     leaves_rows_out = any(plan.bootstrap or plan.max_samples != 1.0 for plan in plans_of_rows)
     if config.cv.second == "out_of_bag" and not leaves_rows_out:
         yield "cv.second", "no classifier or regressor leaves rows out of its members"

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rsm_bench.ensemble.sampling import Draw
 from rsm_bench.kernels.compiling import kernel
 from rsm_bench.kernels.simd import LANES, address, bit_count, load, set_lanes
+from rsm_bench.learners.base import Members
 from rsm_bench.learners.outputs import Outputs
 from rsm_bench.metrics import Predicted, Task, Truth, usual_metric
 
@@ -15,13 +15,12 @@ PAIRWISE = ("agreement", "kappa", "q_statistic", "double_fault")
 class Diagnostics:
     """Running measures of the members that have been added so far."""
 
-    def __init__(self, task: Task, truth: Truth, draw: Draw, members: np.ndarray) -> None:
-        self._task, self._truth, self._n_drawable = task, truth, draw.n_drawable
+    def __init__(self, task: Task, truth: Truth, drawn: Members, n_drawable: int) -> None:
+        self._task, self._truth, self._n_drawable = task, truth, n_drawable
         self._y = y = truth.y
-        drawn = draw.drawn(members)
         self._bounds, self._distinct = drawn.bounds, drawn.distinct()[0]
-        self._scores, self._size, self._n_constant = np.empty(len(members)), 0, 0
-        n_paired = min(len(members), PAIRED_MEMBERS)
+        self._scores, self._size, self._n_constant = np.empty(len(drawn)), 0, 0
+        n_paired = min(len(drawn), PAIRED_MEMBERS)
         if truth.classes is not None:
             n_classes = len(truth.classes)
             # Bit planes of the labels, then one of the mistakes: a pair costs rows / 64 steps.
@@ -41,12 +40,14 @@ class Diagnostics:
             )
             self._size += len(labels)
             return
-        for own in outputs.values[:, 0, : len(self._y)]:
-            self._scores[self._size] = usual_metric(self._task).measure(self._truth, Predicted(own))
+        for predictions in outputs.values[:, 0, : len(self._y)]:
+            self._scores[self._size] = usual_metric(self._task).measure(
+                self._truth, Predicted(predictions)
+            )
             self._size += 1
-            step = own - self._mean
+            step = predictions - self._mean
             self._mean += step / self._size
-            self._squares += step * (own - self._mean)
+            self._squares += step * (predictions - self._mean)
 
     def summary(self) -> dict[str, float]:
         size, n_distinct = self._size, self._distinct.bounds[self._size]
@@ -81,15 +82,15 @@ def _compare(
     n_rows, (_, n_planes, n_words) = len(y), bits.shape
     codes, mistakes = np.zeros(64 * n_words, np.int32), n_planes - 1
     for member in range(first, first + len(labels)):
-        own, n_wrong = labels[member - first], 0
+        said, n_wrong = labels[member - first], 0
         for row in range(n_rows):
-            codes[row] = own[row] | (own[row] != y[row]) << mistakes
-            n_wrong += own[row] != y[row]
+            codes[row] = said[row] | (said[row] != y[row]) << mistakes
+            n_wrong += said[row] != y[row]
         accuracies[member] = 1 - n_wrong / n_rows
         if member >= len(bits):
             continue
         for row in range(n_rows):
-            shares[member, own[row]] += 1
+            shares[member, said[row]] += 1
         for row in range(0, len(codes), LANES):
             for plane in range(n_planes):
                 is_set = load(address(codes), row) & (1 << plane) > 0

@@ -1,5 +1,6 @@
 """Which metrics a dataset is scored on, and whether fold by fold or on pooled predictions."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +20,9 @@ from rsm_bench.metrics import (
     rarest_class,
 )
 from rsm_bench.results import COLUMNS, RESERVED, metric_description
-from rsm_bench.sweep.config.schema import Config
+from rsm_bench.sweep.config.definitions import building
+from rsm_bench.sweep.config.objects import built
+from rsm_bench.sweep.config.schema import Config, metric_text
 from rsm_bench.sweep.storage.fingerprint import digest, foreign_code, own_modules
 
 
@@ -64,19 +67,25 @@ class ChosenMetrics:
     """The metrics that a config names, checked once, for any dataset."""
 
     def __init__(self, config: Config) -> None:
-        paths = [name for name in [config.metric, *config.metrics] if name != AUTO]
-        self.by_path = {path: metric_of(path) for path in paths}
-        self._headline = self.by_path.get(config.metric)
+        # Each under the text that names it: a name, an import path, or a description.
+        self.by_path: dict[str, Metric] = {}
+        for given in [config.metric, *config.metrics]:
+            with building("metric", given) if isinstance(given, dict) else nullcontext():
+                if given != AUTO:
+                    self.by_path[str(metric_text(given))] = metric_of(built(given))
+        self.headline = self.by_path.get(str(metric_text(config.metric)))
         self._code: dict[str, dict[str, str]] = {}
         for path, metric in self.by_path.items():
             if BUILT_IN.get(metric.name) is metric:
                 continue
             if metric.name in {*COLUMNS, *RESERVED, *BUILT_IN, *self._code}:
                 raise UserError(
-                    f"The metric {path} is called {metric.name!r}, and that name is taken. Use the "
+                    f"A metric is called {metric.name!r}, and that name is taken. Use the "
                     "built-in metric, rename yours, or give rsm_bench.Metric(function, name)."
                 )
-            self._code[metric.name] = foreign_code({"_target_": path}, metric) | {"": path}
+            self._code[metric.name] = foreign_code(
+                {} if path.startswith("{") else {"_target_": path}, metric
+            ) | {"": path}
 
     def descriptions(self) -> dict[str, Any]:
         """What the manifest says of them, so that a report needs none of the user's code."""
@@ -90,7 +99,7 @@ class ChosenMetrics:
         task, positive = dataset.task, 1
         if task == "classification":
             positive = rarest_class(dataset.y) if dataset.positive is None else dataset.positive
-        headline = self._headline
+        headline = self.headline
         if headline is None or task not in headline.tasks:
             headline = auto_metric(task, truth_of(dataset, positive))
         named = [metric for metric in self.by_path.values() if task in metric.tasks]

@@ -15,7 +15,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from rsm_bench.ensemble.preparation import InnerFold, encoder_for, split_inside
-from rsm_bench.ensemble.sampling import random_order
+from rsm_bench.ensemble.randomness import random_order
 from rsm_bench.errors import UserError
 from rsm_bench.learners.base import Training, dense
 from rsm_bench.learners.levels import Levels
@@ -184,7 +184,7 @@ def _as_frame(output: Any) -> pd.DataFrame:
 def _new_attributes(output: pd.DataFrame, always: Attributes) -> Attributes:
     n_new = output.shape[1]
     names = [name if isinstance(name, str) else f"component {name}" for name in output.columns]
-    levels = {n_new + place: own for place, own in always.levels.by_column.items()}
+    levels = {n_new + place: texts for place, texts in always.levels.by_column.items()}
     return Attributes(
         names + always.names,
         Levels(Levels.of(output).by_column | levels),

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rsm_bench.ensemble.combine import predicted_alone
+from rsm_bench.ensemble.combiners.tally import predicted_alone
 from rsm_bench.ensemble.design import Choice, with_choice
 from rsm_bench.ensemble.estimators.base import BaseEnsemble
 from rsm_bench.ensemble.held_out import best_candidates

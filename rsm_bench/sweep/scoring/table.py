@@ -1,7 +1,7 @@
 """A dataset as workers need it."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -30,8 +30,18 @@ class Attributes:
     def nominal(self) -> np.ndarray:
         return self.levels.nominal(len(self.names))
 
-    def grouped(self) -> FeatureGroups | None:
-        return FeatureGroups.of(self.feature_groups, self.always, pd.RangeIndex(len(self.names)))
+    def grouped(self, labels: Any = None, always: Any = None) -> FeatureGroups | None:
+        """With a method's own `labels` and `always`, where it has them."""
+        labels = self.feature_groups if labels is None else labels
+        if labels is None and not (always or self.always):
+            return None
+        return FeatureGroups.of(
+            labels, self.always if always is None else always, pd.Index(self.names)
+        )
+
+    def n_drawable(self, labels: Any = None, always: Any = None) -> int:
+        groups = self.grouped(labels, always)
+        return len(groups) if groups else len(self.names)
 
     def take(self, places: np.ndarray) -> Self:
         new_place = {old: new for new, old in enumerate(places.tolist())}
@@ -53,7 +63,7 @@ class Attributes:
 
 
 @dataclass(frozen=True)
-class Table:
+class NumericTable:
     digest: str  # of the values and of all names
     values: np.ndarray  # with numbered levels, and NaN for whatever is missing
     attributes: Attributes

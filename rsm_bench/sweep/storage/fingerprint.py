@@ -74,6 +74,11 @@ def foreign_code(definition: Any, built: Any) -> dict[str, str]:
     return found
 
 
+def state_of(value: Any) -> str:
+    """A hash of all that the value holds."""
+    return digest(_Reach().describe(value))
+
+
 def own_modules(code: dict[str, str]) -> list[str]:
     """Those of `foreign_code` that another machine cannot be expected to have."""
     return [module for module in code if (path := _source(module)) and not is_installed(path)]
@@ -136,13 +141,20 @@ class _Reach:
     def _definition(self, value: type | FunctionType) -> list[Any]:
         """What no file's hash covers: all of `__main__`, and what a function has enclosed."""
         if isinstance(value, type):
-            return [value.__bases__, dict(vars(value))] if value.__module__ == _MAIN else []
+            is_unfiled = value.__module__ == _MAIN or "<" in value.__qualname__
+            return [value.__bases__, dict(vars(value))] if is_unfiled else []
         enclosed = []
         for cell in value.__closure__ or ():
             with suppress(ValueError):  # not yet assigned
                 enclosed.append(cell.cell_contents)
         if value.__globals__.get("__name__") != _MAIN:
-            return enclosed
+            # Two lambdas in one file have the same name.
+            is_local = "<" in value.__qualname__
+            return (
+                [enclosed, value.__code__, value.__defaults__, value.__kwdefaults__]
+                if is_local
+                else enclosed
+            )
         self.modules.add(_MAIN)
         used = {name: value.__globals__.get(name) for name in _global_names(value.__code__)}
         return [value.__code__, value.__defaults__, value.__kwdefaults__, enclosed, used]

@@ -5,17 +5,19 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import yaml
 from filelock import FileLock, Timeout
 
+from rsm_bench import sizes
 from rsm_bench.data import Problem, companions, portable_entries
 from rsm_bench.files import write_atomically
 from rsm_bench.inventory import check_free, our_files, write_files
+from rsm_bench.manifest import AxisValues, Manifest, MetricFacts, axis_values
 from rsm_bench.results import top_folder
 from rsm_bench.sweep.config.definitions import label_of
-from rsm_bench.sweep.config.schema import Config, Study
+from rsm_bench.sweep.config.schema import Config, StudySettings, metric_text
 from rsm_bench.sweep.planning.grid import Expander
 from rsm_bench.sweep.planning.plan import DatasetPlan
 from rsm_bench.sweep.storage.fingerprint import code_version, digest, versions
@@ -54,9 +56,9 @@ def claimed(config: Config, say: Callable[[str], None]) -> Iterator[None]:
 
 def saved_config(config: Config, expander: Expander, plans: list[DatasetPlan]) -> str:
     """The study as YAML that stands alone: with its definitions, and without paths or secrets."""
-    values = config.model_dump(mode="json", include=set(Study.model_fields) - {"data_dir"})
+    values = config.model_dump(mode="json", include=set(StudySettings.model_fields) - {"data_dir"})
     values["data"] = portable_entries(config, [plan.dataset for plan in plans])
-    values["preprocess"] = expander.definitions.preprocess
+    values["preprocess"] = expander.definitions.described_preprocess()
     for key in companions.KEYS:  # each entry has its own by now, without the path
         values[key] = None
     for grid in [values, *values["also"]]:
@@ -65,9 +67,9 @@ def saved_config(config: Config, expander: Expander, plans: list[DatasetPlan]) -
             grid[axis] = [label_of(name) for name in names]
     for group, used in expander.definitions.used.items():
         values[f"{group}s"] = {
-            name: {"description": own.description}
-            | own.model_dump(mode="json", exclude_defaults=True)
-            for name, own in sorted(used.items())
+            name: {"description": definition.description}
+            | definition.model_dump(mode="json", exclude_defaults=True)
+            for name, definition in sorted(used.items())
         }
     return yaml.safe_dump(values, sort_keys=False, default_flow_style=None, allow_unicode=True)
 
@@ -79,15 +81,16 @@ def make_manifest(
     expander: Expander,
     plans: list[DatasetPlan],
     problems: list[Problem],
-) -> dict[str, Any]:
+) -> Manifest:
     datasets = {plan.dataset.name: plan.description() for plan in plans}
     hashes = {
-        name: [own["digest"], own["folds_digest"], own["drawing_digest"]]
-        for name, own in datasets.items()
+        name: [facts["digest"], facts["folds_digest"], facts["drawing_digest"]]
+        for name, facts in datasets.items()
     }
-    metrics = expander.metrics.descriptions()
+    metrics = cast(dict[str, MetricFacts], expander.metrics.descriptions())
+    combiners = {name: identity for name, (_, identity, _) in expander.combiners.items()}
     return {
-        "id": digest(saved, hashes, expander.identities, metrics, code_version())[:12],
+        "id": digest(saved, hashes, expander.identities, metrics, combiners, code_version())[:12],
         "name": config.name,
         "command": command,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
@@ -96,14 +99,33 @@ def make_manifest(
         "headline_L": config.headline_L,
         "seed": config.seed,
         "engine": config.engine,
-        "metric": config.metric,
+        "metric": config.metric
+        if isinstance(config.metric, str)
+        else str(metric_text(config.metric)),
+        "combiners": combiners,
         "metrics": metrics,
         "code": code_version(),
         "versions": versions(),
         "datasets": datasets,
         "models": expander.identities,
-        "problems": [vars(problem) for problem in problems],
+        "axes": _axes(config, expander, plans),
+        "problems": [
+            {"source": problem.source, "message": problem.message, "optional": problem.optional}
+            for problem in problems
+        ],
+        "complete": False,  # until the scores are in
     }
+
+
+def _axes(config: Config, expander: Expander, plans: list[DatasetPlan]) -> AxisValues:
+    tasks = {plan.dataset.task for plan in plans}
+    ratios, replaces, rows = [], [], []
+    for grid in config.grids():
+        ratios += grid.d or grid.ratio
+        replaces += grid.replace
+        rows += [value for value in grid.rows if value != "auto"]
+        rows += [method.rows for method in expander.methods_of(grid, sorted(tasks)).values()]
+    return axis_values(map(sizes.from_config, ratios), replaces, map(sizes.from_config, rows))
 
 
 def drop_outdated_pages(study: Path) -> None:

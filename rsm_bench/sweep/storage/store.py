@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from rsm_bench.ensemble.held_out import Cell
+from rsm_bench.ensemble.held_out import Readout
 from rsm_bench.files import write_atomically
 from rsm_bench.metrics import Predicted
 from rsm_bench.results import FORMAT, prediction_arrays, stored_prediction
 from rsm_bench.sweep.planning.plan import Unit
-from rsm_bench.sweep.scoring.fold import Measures, Outcome
+from rsm_bench.sweep.scoring.procedure import Measures, Outcome
 from rsm_bench.sweep.storage.fingerprint import digest
 
 
@@ -26,16 +26,16 @@ class Store:
         return self.folder.joinpath("units", unit.key[:2], f"{unit.key}.json")
 
     def predictions_file(self, unit: Unit) -> str:
-        return f"predictions/{digest(unit.key, unit.cells)}.npz"
+        return f"predictions/{digest(unit.key, unit.readouts)}.npz"
 
     def _keeps_predictions(self, unit: Unit) -> bool:
         return self._with_predictions or unit.scoring.pooled
 
-    def predictions(self, unit: Unit) -> dict[Cell, Predicted]:
+    def predictions(self, unit: Unit) -> dict[Readout, Predicted]:
         with np.load(self.folder / self.predictions_file(unit)) as stored:
-            return {cell: stored_prediction(stored, *cell) for cell in unit.cells}
+            return {readout: stored_prediction(stored, *readout) for readout in unit.readouts}
 
-    def _read(self, unit: Unit) -> dict[Cell, Measures]:
+    def _read(self, unit: Unit) -> dict[Readout, Measures]:
         """Whatever is stored for the unit; nothing, if its file is absent or damaged."""
         try:
             checksum, _, body = self._path(unit).read_bytes().partition(b"\n")
@@ -43,11 +43,13 @@ class Store:
             return {}
         if hashlib.sha256(body).hexdigest().encode() != checksum:
             return {}
-        return {(size, rule): measures for size, rule, measures in json.loads(body)["cells"]}
+        return {
+            Readout(size, rule): measures for size, rule, measures in json.loads(body)["readouts"]
+        }
 
     def load(self, unit: Unit) -> Outcome | None:
         measures = self._read(unit)
-        if not all(cell in measures for cell in unit.cells):
+        if not all(readout in measures for readout in unit.readouts):
             return None
         if self._keeps_predictions(unit) and not _is_whole(
             self.folder / self.predictions_file(unit)
@@ -59,14 +61,14 @@ class Store:
         if self._keeps_predictions(unit):
             dataset, rows, buffer = unit.dataset, unit.split.test, io.BytesIO()
             arrays = {"rows": rows, "y": dataset.y[rows], "classes": np.array(dataset.classes, str)}
-            for cell in unit.cells:
-                arrays |= prediction_arrays(outcome.predictions[cell], *cell)
+            for readout in unit.readouts:
+                arrays |= prediction_arrays(outcome.predictions[readout], *readout)
             np.savez_compressed(buffer, allow_pickle=False, **arrays)
             write_atomically(self.folder / self.predictions_file(unit), buffer.getvalue())
             outcome.predictions = {}
         outcome.measures |= self._read(unit)  # what another grid stored stays as it is
-        cells = [[*cell, measures] for cell, measures in outcome.measures.items()]
-        body = json.dumps({"format": FORMAT, "cells": cells})
+        readouts = [[*readout, measures] for readout, measures in outcome.measures.items()]
+        body = json.dumps({"format": FORMAT, "readouts": readouts})
         write_atomically(self._path(unit), f"{hashlib.sha256(body.encode()).hexdigest()}\n{body}")
 
 

@@ -74,13 +74,15 @@ def _follow_move(store: Path) -> None:
     MLflow records absolute locations, and has no call that changes one.
     """
     beside = store.parent / ARTIFACT_FOLDER
-    ours = """
+    find_moved = """
         select distinct experiment_id, artifact_location, tags.value from experiments
         join runs using (experiment_id) join tags using (run_uuid)
         where tags.key = 'rsm.folder' and artifact_location like ? and artifact_location != ?
     """
     with closing(sqlite3.connect(store, timeout=60)) as database, database:
-        moved = database.execute(ours, (f"file:%/{ARTIFACT_FOLDER}", beside.as_uri())).fetchall()
+        moved = database.execute(
+            find_moved, (f"file:%/{ARTIFACT_FOLDER}", beside.as_uri())
+        ).fetchall()
         for experiment, old, folder in moved:
             if folder != "own" and not beside.is_dir():
                 continue  # a shared store that moved alone still finds its artifacts
@@ -116,10 +118,10 @@ def _create_store(path: Path, mlflow: Any) -> None:
 def _is_sound(database: Path) -> bool:
     with (
         suppress(sqlite3.Error),
-        closing(sqlite3.connect(f"{database.absolute().as_uri()}?mode=ro", uri=True)) as own,
+        closing(sqlite3.connect(f"{database.absolute().as_uri()}?mode=ro", uri=True)) as connection,
     ):
-        has_runs = own.execute("select count(*) from runs").fetchone() == (0,)
-        return has_runs and own.execute("pragma quick_check").fetchone() == ("ok",)
+        is_empty = connection.execute("select count(*) from runs").fetchone() == (0,)
+        return is_empty and connection.execute("pragma quick_check").fetchone() == ("ok",)
     return False
 
 

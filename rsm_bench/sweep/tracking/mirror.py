@@ -4,11 +4,12 @@ import platform
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from rsm_bench.manifest import Manifest
 from rsm_bench.results import CONFIGURATION, measures_of
 from rsm_bench.sweep.config.schema import Tracking
 from rsm_bench.sweep.storage.fingerprint import digest
@@ -19,6 +20,30 @@ _PARENT_TAG = "mlflow.parentRunId"
 ARTIFACTS = ("config.yaml", "manifest.json", "scores.csv", "scores.parquet", "report.html")
 
 
+class _Step(NamedTuple):
+    """A child's results at one ensemble size."""
+
+    L: int
+    means: dict[str, float]  # of each measure, over the folds
+    is_complete: bool  # whether every fold finished
+    reason: str  # why one did not
+
+
+def _steps_by_child(scores: pd.DataFrame) -> dict[tuple[str, ...], list[_Step]]:
+    """Average over the folds, for all children in one pass: a sweep can have thousands."""
+    tried = scores[scores["status"] != "skipped"].astype({"d": float})
+    folds = tried.assign(is_ok=tried["status"] == "ok").groupby([*_CHILD, "L"], sort=False)
+    means = folds[measures_of(tried)].mean().to_dict("index")
+    is_complete = folds["is_ok"].all().to_dict()
+    reasons = folds["reason"].max().to_dict()
+    children: dict[tuple[str, ...], list[_Step]] = {}
+    for key in means:
+        labels, ensemble_size = key[:-1], key[-1]
+        step = _Step(ensemble_size, means[key], is_complete[key], reasons[key])
+        children.setdefault(labels, []).append(step)
+    return children
+
+
 class Mirror:
     """One parent run for a study, and a child for each dataset and configuration."""
 
@@ -27,8 +52,8 @@ class Mirror:
     ) -> None:
         self._client, self._pulse = open_client(uri), pulse
         self._experiment = self._open_experiment(tracking.experiment, uri)
-        is_own_store = sqlite_path(uri) == (folder / STORE).resolve()  # it moves with the folder
-        self._folder = "own" if is_own_store else digest(platform.node(), str(folder.resolve()))
+        store_is_inside = sqlite_path(uri) == (folder / STORE).resolve()  # it moves with the folder
+        self._folder = "own" if store_is_inside else digest(platform.node(), str(folder.resolve()))
         self._runs: dict[str, Any] = {}
         token, query = None, f"tags.`rsm.folder` = '{self._folder}'"
         while True:
@@ -62,26 +87,20 @@ class Mirror:
         self._pulse()
         return self._runs[key]
 
-    def _parent(self, manifest: dict[str, Any]) -> Any:
+    def _parent(self, manifest: Manifest) -> Any:
         return self._run(manifest["id"], manifest["name"], {"rsm.role": "sweep"})
 
-    def log_scores(self, manifest: dict[str, Any], scores: pd.DataFrame) -> None:
-        """Log a child for each dataset and configuration in `scores`."""
+    def log_scores(self, manifest: Manifest, scores: pd.DataFrame) -> None:
+        """Log a child for each dataset and configuration in `scores`, with a step for each L."""
         parent = self._parent(manifest).info.run_id
-        scores = scores[scores["status"] != "skipped"].astype({"d": float})
-        by_step = scores.assign(is_ok=scores["status"] == "ok").groupby([*_CHILD, "L"], sort=False)
-        means = by_step[measures_of(scores)].mean().to_dict("index")
-        is_complete, reasons = by_step["is_ok"].all().to_dict(), by_step["reason"].max().to_dict()
-        children: dict[tuple[str, ...], list[Any]] = {}
-        for step in means:
-            children.setdefault(step[:-1], []).append(step)
-        for labels, steps in children.items():
+        for labels, steps in _steps_by_child(scores).items():
             params = dict(zip(_CHILD, labels, strict=True))
             run = self._run(_child_key(manifest, params), _name(params), {_PARENT_TAG: parent})
-            complete = {step[-1]: means[step] for step in steps if is_complete[step]}
-            tags = {_PARENT_TAG: parent, "rsm.failure": max(reasons[step] for step in steps)}
-            self._update_child(run, params, complete, tags)
-            self._end(run, len(complete) == len(steps))
+            means_by_size = {step.L: step.means for step in steps if step.is_complete}
+            failure = max(step.reason for step in steps)  # any one, and "" only if none failed
+            tags = {_PARENT_TAG: parent, "rsm.failure": failure}
+            self._update_child(run, params, means_by_size, tags)
+            self._end(run, succeeded=all(step.is_complete for step in steps))
 
     def _update_child(
         self, run: Any, params: dict[str, str], means_by_size: dict[int, Any], tags: dict[str, str]
@@ -98,12 +117,14 @@ class Mirror:
             if np.isfinite(value)
         ]
         tags = tags | {"rsm.steps": " ".join(map(str, sorted(logged | means_by_size.keys())))}
-        new_tags = [RunTag(*tag) for tag in tags.items() if tag[1] != run.data.tags.get(tag[0], "")]
+        new_tags = [
+            RunTag(key, value) for key, value in tags.items() if value != run.data.tags.get(key, "")
+        ]
         new_params = [] if run.data.params else [Param(*param) for param in params.items()]
         if metrics or new_tags or new_params:
             self._client.log_batch(run.info.run_id, metrics, new_params, new_tags)
 
-    def log_files(self, manifest: dict[str, Any], folder: Path) -> None:
+    def log_files(self, manifest: Manifest, folder: Path) -> None:
         """Attach the study's files to its parent run, and end it."""
         run = self._parent(manifest)
         for path in (folder / name for name in ARTIFACTS):
@@ -119,21 +140,17 @@ class Mirror:
             self._client.set_terminated(run.info.run_id, status)
 
 
-def _child_key(manifest: dict[str, Any], params: dict[str, str]) -> str:
+def _child_key(manifest: Manifest, params: dict[str, str]) -> str:
     """All that decides a child's scores. Studies that agree in it share the child."""
-    data = manifest["datasets"][params["dataset"]]
-    model = manifest["models"][data["task"]][f"{params['method']}/{params['learner']}"]
-    facts = [data["digest"], data["folds_digest"], model, manifest["code"], manifest["seed"]]
-    if "scoring" not in data:  # format 1, whose children must be found again
-        facts[2] = model.get("learner", "")
-        return digest(list(params.values()), *facts)
-    return digest(
-        list(params.values()),
-        *facts,
-        data["scoring"],
-        data.get("drawing_digest"),
-        manifest["engine"],
-    )
+    facts = manifest["datasets"][params["dataset"]]
+    model = manifest["models"][facts["task"]][f"{params['method']}/{params['learner']}"]
+    labels_and_data = [list(params.values()), facts["digest"], facts["folds_digest"]]
+    code_and_seed = [manifest["code"], manifest["seed"]]
+    if "scoring" not in facts:  # format 1, whose children must be found again
+        return digest(*labels_and_data, model.get("learner", ""), *code_and_seed)
+    since_format_2 = [facts["scoring"], facts.get("drawing_digest"), manifest.get("engine")]
+    combiner = manifest.get("combiners", {}).get(params["voting"])
+    return digest(*labels_and_data, model, combiner, *code_and_seed, *since_format_2)
 
 
 def _metric_key(name: str) -> str:

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from rsm_bench.analysis.lineup import entrants
+from rsm_bench.analysis.lineup import named_headlines
 from rsm_bench.analysis.questions.verdicts import verdicts_of
 from rsm_bench.analysis.scoreboard import Scoreboard
 from rsm_bench.analysis.settings import Setting
@@ -19,16 +19,17 @@ _WIDE = 0.75  # a ranking on fewer of the datasets than this is followed by one 
 
 
 @dataclass(frozen=True, eq=False)
-class Field:
+class SharedScores:
     """Named settings, and their points on the datasets that all of them finished."""
 
     board: Scoreboard
     settings: dict[str, Setting]
     points: pd.DataFrame
-    absent: list[str]
+    absent: list[str]  # the names of the settings that had to be left out
 
     @property
     def left_out(self) -> list[str]:
+        """The datasets that some setting lacks."""
         return list(self.board.datasets.index.difference(self.points.index))
 
     @cached_property
@@ -36,7 +37,8 @@ class Field:
         """Every pair by name, the better ranked first, with the verdict that it has everywhere."""
         ranks = mean_ranks(self.board.by_family(self.points)).sort_values(kind="stable")
         pairs = {
-            (a, b): (self.settings[a], self.settings[b]) for a, b in combinations(ranks.index, 2)
+            (first, second): (self.settings[first], self.settings[second])
+            for first, second in combinations(ranks.index, 2)
         }
         judged = verdicts_of(self.board).of(pairs.values())
         return {names: judged[pair] for names, pair in pairs.items()}
@@ -55,18 +57,19 @@ class Field:
 
     def seconds(self, name: str) -> float:
         """The median over datasets of a fold's own time: fitting, applying and any search."""
-        seconds = self.board.values(self.settings[name], "own_seconds")
+        seconds = self.board.values(self.settings[name], "method_seconds")
         return float(seconds.reindex(self.points.index).median())
 
 
-def field_of(
+def shared_scores(
     board: Scoreboard, settings: dict[str, Setting] | None = None, share: float = 0
-) -> Field:
-    """Put settings (by default the entrants) on common ground.
+) -> SharedScores:
+    """The points of settings, by default the headlines, on the datasets that all of them have.
 
-    While they have no dataset in common, or under `share` of them, the narrowest stands down.
+    While they have no dataset in common, or under `share` of them, the one with the fewest is
+    left out.
     """
-    settings = entrants(board) if settings is None else settings
+    settings = named_headlines(board) if settings is None else settings
     if not settings:
         raise UserError("No configuration finished all its folds. Run the sweep again.")
     points = board.table(settings.values()).set_axis(list(settings), axis=1).dropna(how="all")
@@ -74,12 +77,12 @@ def field_of(
     while len(points.dropna()) < needed and points.shape[1] > 1:
         absent.append(points.count().iloc[::-1].idxmin())
         points = points.drop(columns=absent[-1])
-    return Field(board, {name: settings[name] for name in points}, points.dropna(), absent)
+    return SharedScores(board, {name: settings[name] for name in points}, points.dropna(), absent)
 
 
-def fields_of(board: Scoreboard) -> list[Field]:
+def scores_to_rank(board: Scoreboard) -> list[SharedScores]:
     """Everyone on the shared datasets; if those are few, also the widely run methods alone."""
-    settings = entrants(board)
-    everyone, wide = field_of(board, settings), field_of(board, settings, _WIDE)
+    settings = named_headlines(board)
+    everyone, wide = shared_scores(board, settings), shared_scores(board, settings, _WIDE)
     worthwhile = len(wide.settings) > 1 and len(wide.points) > len(everyone.points)
     return [everyone, wide] if worthwhile else [everyone]

@@ -1,0 +1,3 @@
+description: RSM that draws across clusters of correlated features
+sampler:
+  _target_: rsm_bench.ClusterSampler

@@ -1,0 +1,1 @@
+"""Combiners turn the members' outputs into one. `interface` says how."""
