@@ -25,12 +25,14 @@ from rsm_bench.inventory import CODE
 from rsm_bench.learners.traits import has_probabilities, is_sampler, unset_seeds
 from rsm_bench.metrics import BUILT_IN, Metric, Predicted, Truth, rarest_class
 from rsm_bench.results import CONFIGURATION, Results, read_results
+from rsm_bench.sweep.config.definitions import label_of
 from rsm_bench.sweep.config.schema import Config, validated
 from rsm_bench.sweep.planning.grid import DataFacts, Expander
 from rsm_bench.sweep.scoring.procedure import Procedure
 from rsm_bench.sweep.storage.folder import locations
 
 _LABELS = ["dataset", *CONFIGURATION]
+_HALF = {"half", "0.5"}
 _ENSEMBLES = {
     "classification": RandomSubspaceClassifier,
     "regression": RandomSubspaceRegressor,
@@ -101,6 +103,8 @@ def _rows_of(scores: pd.DataFrame, labels: dict[str, Any]) -> pd.DataFrame:
             raise unknown("label", name, [*_LABELS, "d"])
         text = f"{value:.10g}" if isinstance(value, float) else str(value)
         spellings = {text, text.lower() if isinstance(value, bool) else text, f"n={text}"}
+        if name == "ratio" and text in _HALF and text not in set(scores[name]):
+            spellings = _HALF
         is_meant = scores[name].astype(str).isin(spellings)
         if not is_meant.any():
             raise unknown(name, value, scores[name].unique())
@@ -117,8 +121,19 @@ def _rows_of(scores: pd.DataFrame, labels: dict[str, Any]) -> pd.DataFrame:
     return scores
 
 
+def _only_method(config: Config, name: str) -> Config:
+    """So that no other method's code is needed."""
+    spellings = {label_of(method): method for grid in config.grids() for method in grid.method}
+    method, grids = spellings.pop(name, name), []
+    for grid in config.grids():
+        params = {owner: values for owner, values in grid.params.items() if owner not in spellings}
+        grids.append(dict(grid) | {"method": [method], "params": params})
+    return config.model_copy(update=grids[0] | {"also": grids[1:]})
+
+
 def _model(config: Config, results: Results, rows: pd.DataFrame) -> Any:
-    row, expander = rows.iloc[0], Expander(config)
+    row = rows.iloc[0]
+    expander = Expander(_only_method(config, row["method"]))
     facts = results.manifest["datasets"][row["dataset"]]
     named = {metric.name: metric for metric in expander.metrics.by_path.values()}
     metric = (BUILT_IN | named)[facts["metric"]]

@@ -14,7 +14,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
-from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, cross_val_score
+from sklearn.model_selection import GroupKFold, KFold, RepeatedKFold, ShuffleSplit, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -313,3 +313,23 @@ def test_a_model_comes_from_a_folder_with_its_tuning_and_preprocessing():
         estimator_of("a")
     with pytest.raises(UserError, match="Unknown ratio"):
         estimator_of("a", ratio=0.3)
+
+
+def test_a_list_of_subspaces_caps_l():
+    ours = RSM(n_estimators=3, sampler=[np.array([0, 1]), (2, 3), {4, 5}])
+    found = run(data="wine", method={"ours": ours}, L=[2, 10, 50], cv=2).scores
+    assert (found["L"].tolist(), set(found["status"])) == ([2, 3] * 2, {"ok"})
+    assert found["coverage"].max() == 6 / 13
+
+
+@pytest.mark.parametrize(
+    "cv", [RepeatedKFold(n_splits=2, n_repeats=2), [(np.arange(0, 178, 2), np.arange(1, 178, 2))]]
+)
+def test_a_study_with_a_splitter_verifies_and_gives_its_models(cv):
+    methods = {"rsm": "rsm", "ours": lambda X, y, d, rng: np.arange(d)}
+    run(data="wine", method="rsm", ratio=0.5, L=2, cv=cv, out="a", **UNLOGGED)
+    assert " 0 differences" in call("verify a")
+    run(data="wine", method=methods, ratio=0.5, L=2, cv=cv, out="a", **UNLOGGED)
+    assert estimator_of("a", method="rsm", ratio="half").max_features == 0.5
+    with pytest.raises(UserError, match="a config cannot keep"):
+        estimator_of("a", method="ours")

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.model_selection import check_cv
 from sklearn.utils import Bunch
 
 from rsm_bench.data.sources.memory import InMemory
@@ -13,6 +14,7 @@ from rsm_bench.ensemble.parts import name_of
 from rsm_bench.errors import UserError, unknown
 from rsm_bench.learners.traits import final_step
 from rsm_bench.sweep.config.catalogue import conf_folders, names_in, read_yaml
+from rsm_bench.sweep.config.definitions import building
 from rsm_bench.sweep.config.hydra_adapter import config_from
 from rsm_bench.sweep.config.objects import is_plain
 from rsm_bench.sweep.config.schema import Config
@@ -26,8 +28,11 @@ def config_of(keywords: dict[str, Any]) -> Config:
         raise UserError("Give either d (counts) or ratio (shares), not both.")
     if "data" in values:
         values["data"] = _entries(values["data"])
-    if hasattr(values.get("cv"), "split") and not isinstance(values["cv"], str):
-        values["splitter"] = values.pop("cv")
+    if isinstance(cv := values.get("cv", {}), int | np.integer | str):
+        values["cv"] = {"folds": cv}
+    elif not isinstance(cv, Mapping):
+        with building("cv", cv):
+            values["splitter"] = check_cv(values.pop("cv"))  # it takes (train, test) pairs too
     for axis, group in ("learner", "learners"), ("method", "methods"), ("voting", "combiners"):
         if axis in values:
             _name_objects(values, axis, group)

@@ -59,9 +59,19 @@ def _arguments_of(value: Any) -> dict[str, Any] | None:
     if not hasattr(value, "__dict__") or inspect.ismethod(value):
         return None
     parameters = inspect.signature(type(value)).parameters
-    given = value.get_params(deep=False) if hasattr(value, "get_params") else dict(vars(value))
-    if not hasattr(value, "get_params") and given.keys() != parameters.keys():
-        return None
+    if hasattr(value, "get_params"):
+        given = value.get_params(deep=False)
+    else:
+        # Repeated splitters keep some of theirs in `cvargs`.
+        held = {name.lstrip("_"): item for name, item in vars(value).items()} | getattr(
+            value, "cvargs", {}
+        )
+        given = {name: held[name] for name in parameters if name in held}
+        try:
+            if _state(type(value)(**given)) != _state(value):
+                return None
+        except Exception:
+            return None
     defaults = {name: parameter.default for name, parameter in parameters.items()}
     return {
         name: argument

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rsm_bench.ensemble.estimators.base import BaseEnsemble
+from rsm_bench.ensemble.samplers.interface import is_list
 from rsm_bench.errors import UserError
 from rsm_bench.sweep.config.objects import described
 
@@ -47,7 +48,15 @@ def read_template(name: str, ensemble: BaseEnsemble) -> TemplateParts:
         "scale": ensemble.scale,
         "keep_copies": settings.get("keep_copies", False),
     }
-    varied = _AXES.keys() if takes_size else {"n_estimators"}
+    varied = set(_AXES) if takes_size else {"n_estimators"}
+    if is_list(recipe.sampler):
+        keys["sampler"] = [
+            sorted(each) if isinstance(each, set) else np.asarray(each).tolist()
+            for each in recipe.sampler
+        ]
+        varied = (
+            varied - {"n_estimators"} if ensemble.n_estimators == len(recipe.sampler) else varied
+        )
     swept = {parameter: _AXES[parameter] for parameter in varied & changed}
     return TemplateParts(keys, settings.get("estimator", settings.get("base")), swept)
 

@@ -9,6 +9,7 @@ from multiprocessing.connection import Connection
 
 from threadpoolctl import threadpool_limits
 
+from rsm_bench.errors import UserError
 from rsm_bench.sweep.execution.compilation import ensure_compiled
 from rsm_bench.sweep.execution.jobs import Job
 from rsm_bench.sweep.execution.processes import kill_tree, start_process
@@ -36,7 +37,8 @@ def _serve(connection: Connection) -> None:
             try:
                 outcome = fold.compute(procedure, readouts, job.keep_predictions)
             except Exception as error:
-                outcome = Outcome("failed", f"{type(error).__name__}: {error}".strip()[:500])
+                kind = "" if isinstance(error, UserError) else f"{type(error).__name__}: "
+                outcome = Outcome("failed", f"{kind}{error}".strip()[:500])
             connection.send(outcome)
 
 

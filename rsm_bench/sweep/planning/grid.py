@@ -21,6 +21,7 @@ from rsm_bench.ensemble.combiners.named import (
 from rsm_bench.ensemble.counts import counts_of
 from rsm_bench.ensemble.held_out import Readout
 from rsm_bench.ensemble.recipe import Recipe, check_search
+from rsm_bench.ensemble.samplers.interface import is_list
 from rsm_bench.errors import UserError, unknown
 from rsm_bench.learners.traits import is_sampler
 from rsm_bench.metrics import AUTO, Metric, Task
@@ -160,7 +161,7 @@ class Expander:
             except UserError as error:
                 procedure, reason = None, str(error)
                 rule = rules_for(data.task)[0] if rule == AUTO else rule
-            readouts = [Readout(L, rule) for L in ([1] if method.single else grid.L)]
+            readouts = [Readout(L, rule) for L in _ensemble_sizes(grid, method)]
             yield Configuration(contender.labels | labels, readouts, procedure, reason)
 
     def _with_rule(self, procedure: Procedure, rule: str, task: Task) -> tuple[str, Procedure]:
@@ -190,6 +191,15 @@ def _usable(contender: Configuration, data: DataFacts) -> Procedure:
     if contender.procedure.choices:
         check_search(data.task, contender.procedure.estimator, data.metric)
     return contender.procedure
+
+
+def _ensemble_sizes(grid: Grid, method: Method) -> list[int]:
+    if method.single:
+        return [1]
+    if is_list(method.sampler):  # it has only so many subspaces
+        most = max(1, len(method.sampler) // method.candidates)
+        return list(dict.fromkeys(min(L, most) for L in grid.L))
+    return grid.L
 
 
 def _rules(grid: Grid, method: Method) -> list[str]:
