@@ -78,6 +78,17 @@ def choice_text(choice: Choice) -> str:
     return re.sub(r"<function (\S+) at 0x\w+>| at 0x\w+", r"\1", re.sub(r"\n\s*", " ", text))
 
 
+def nested_choices(choices: Sequence[Choice], step: str) -> list[Choice]:
+    """The choices for a learner that has become `step` of another. The sampler's stay as named."""
+    return [
+        {
+            name if name.startswith(SAMPLER) else f"{step}__{name}": value
+            for name, value in choice.items()
+        }
+        for choice in choices
+    ]
+
+
 def with_choice(estimator: Any, choice: Choice) -> Any:
     return clone(estimator).set_params(**choice)
 
@@ -102,7 +113,7 @@ def _set_up(bench: Workbench, recipe: Recipe, candidate: _Candidate) -> tuple[Wo
     of_sampler: Choice = {}
     for name, value in candidate.choice.items():
         (of_sampler if name.startswith(SAMPLER) else of_learner)[name.removeprefix(SAMPLER)] = value
-    if parameter := "max_features" if recipe.tunes_splits else recipe.d_parameter:
+    if parameter := recipe.parameter_for_d:
         of_learner[parameter], recipe = candidate.d, replace(recipe, max_features=1.0)
     elif candidate.d:
         recipe = replace(recipe, max_features=candidate.d)

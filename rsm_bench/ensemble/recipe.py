@@ -126,6 +126,11 @@ class Recipe:
         if task == "detection" and _is_word(self.feature_weights, "univariate"):
             raise UserError(_NO_LABELS)
 
+    @property
+    def parameter_for_d(self) -> str | None:
+        """The learner's parameter that takes d, where d is not the size of a subspace."""
+        return "max_features" if self.tunes_splits else self.d_parameter
+
     def _check_d_parameter(self, estimator: Any) -> None:
         if self.d_parameter not in estimator.get_params():
             raise unknown("d_parameter", self.d_parameter, estimator.get_params())

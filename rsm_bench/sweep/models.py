@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from rsm_bench.ensemble.counts import count_of
-from rsm_bench.ensemble.design import SAMPLER, TUNING_GRID, Choice
+from rsm_bench.ensemble.design import TUNING_GRID, Choice, nested_choices
 from rsm_bench.ensemble.estimators.classifier import RandomSubspaceClassifier
 from rsm_bench.ensemble.estimators.detector import RandomSubspaceDetector
 from rsm_bench.ensemble.estimators.regressor import RandomSubspaceRegressor
@@ -192,14 +192,8 @@ def _ensemble(
     )
     names = model.get_params(deep=False).keys() & settings.keys() - {"estimator", *drawing}
     model.set_params(**{name: clone(settings[name], safe=False) for name in names})
-    choices = [
-        {
-            name if name.startswith(SAMPLER) else f"estimator__{name}": value
-            for name, value in choice.items()
-        }
-        for choice in procedure.choices
-    ]
-    if parameter := "max_features" if recipe.tunes_splits else recipe.d_parameter:
+    choices = nested_choices(procedure.choices, "estimator")
+    if parameter := recipe.parameter_for_d:
         sizes: Any = [0.5 if size == "half" else size for size in TUNING_GRID]
         if recipe.d_parameter:
             if rows["drawable"].nunique() > 1:

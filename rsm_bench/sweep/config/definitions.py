@@ -18,7 +18,7 @@ from rsm_bench.errors import UserError, unknown
 from rsm_bench.learners.inputs import task_of
 from rsm_bench.learners.traits import final_step, is_sampler, steps_of
 from rsm_bench.metrics import AUTO, Task
-from rsm_bench.sweep.config.catalogue import conf_folders, names_in, read_yaml
+from rsm_bench.sweep.config.catalogue import YAML_SUFFIXES, conf_folders, names_in, read_yaml
 from rsm_bench.sweep.config.methods import LearnerDefinition, Method
 from rsm_bench.sweep.config.objects import built, built_part, described
 from rsm_bench.sweep.config.parameters import check_parameters
@@ -137,7 +137,7 @@ class Definitions:
 
 def label_of(name: str) -> str:
     """A definition's name: for a YAML file given by its path, the file's stem."""
-    return Path(name).stem if name.endswith((".yaml", ".yml")) else name
+    return Path(name).stem if name.endswith(YAML_SUFFIXES) else name
 
 
 @contextmanager

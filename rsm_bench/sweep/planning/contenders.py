@@ -7,7 +7,7 @@ from typing import Any
 from sklearn.pipeline import make_pipeline
 
 from rsm_bench.ensemble.combiners.interface import as_combiner
-from rsm_bench.ensemble.design import SAMPLER, with_choice
+from rsm_bench.ensemble.design import nested_choices, with_choice
 from rsm_bench.ensemble.held_out import Readout
 from rsm_bench.ensemble.recipe import Recipe
 from rsm_bench.errors import UserError
@@ -195,13 +195,7 @@ def _behind(steps: tuple[Any, ...], procedure: Procedure) -> Procedure:
     """The procedure with its learner as the last step of a pipeline."""
     pipeline = make_pipeline(*steps, procedure.estimator)
     last = pipeline.steps[-1][0]
-    choices = [
-        {
-            key if key.startswith(SAMPLER) else f"{last}__{key}": value
-            for key, value in choice.items()
-        }
-        for choice in procedure.choices
-    ]
+    choices = nested_choices(procedure.choices, last)
     return replace(procedure, estimator=pipeline, choices=tuple(choices))
 
 

@@ -65,11 +65,12 @@ def foreign_code(definition: Any, built: Any) -> dict[str, str]:
                 found[module] = _installed_version(module, path)
             pending.append(module.split(".")[0] if "." in module else "")
             continue
-        found[module] = hashlib.sha256(path.read_bytes()).hexdigest()
+        source = path.read_bytes()
+        found[module] = hashlib.sha256(source).hexdigest()
         pending.append(module.rpartition(".")[0])
         if path.suffix == ".py":
-            pending += _imports(
-                path, module if path.stem == "__init__" else module.rpartition(".")[0]
+            pending += imports_in(
+                source, module if path.stem == "__init__" else module.rpartition(".")[0]
             )
     return found
 
@@ -207,17 +208,18 @@ def _source(module: str) -> Path | None:
 
 
 def _installed_version(module: str, path: Path) -> str:
-    owners = _distributions().get(module.split(".")[0], [])
+    owners = distributions_by_module().get(module.split(".")[0], [])
     return digest(
         sorted(map(metadata.version, owners)), hashlib.sha256(path.read_bytes()).hexdigest()
     )
 
 
-_distributions = cache(metadata.packages_distributions)
+distributions_by_module = cache(metadata.packages_distributions)
 
 
-def _imports(path: Path, package: str) -> Iterator[str]:
-    for node in ast.walk(ast.parse(path.read_bytes())):
+def imports_in(source: bytes, package: str) -> Iterator[str]:
+    """Every name that may be a module, wherever in the source it is imported."""
+    for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):

@@ -1,17 +1,19 @@
 """The copy of the user's modules that a study keeps, with the versions of what they import."""
 
-import ast
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from functools import cache
+from collections.abc import Iterable
 from importlib import metadata, util
 from pathlib import Path
 
 import yaml
 
 from rsm_bench.inventory import CODE, REQUIREMENTS
-from rsm_bench.sweep.storage.fingerprint import foreign_code, is_installed
+from rsm_bench.sweep.storage.fingerprint import (
+    distributions_by_module,
+    foreign_code,
+    imports_in,
+    is_installed,
+)
 from rsm_bench.sweep.storage.main_excerpt import MAIN, NOT_KEPT, excerpt_of_main, names_in_main
 
 
@@ -32,7 +34,7 @@ def own_code_files(modules: Iterable[str], saved_config: str = "") -> dict[str, 
         if module == MAIN:
             source = excerpt_of_main(names_in_main(saved_config)).encode()
             files[f"{CODE}/{MAIN}.py"] = source
-            pending |= set(_imports(source, package=""))
+            pending |= _imports(source, package="")
         elif top_level == "rsm_bench" or not (path := _file_of(module)):
             continue
         elif is_installed(path):
@@ -66,7 +68,7 @@ def _pins(module: str, path: Path) -> set[str]:
     top_level = module.partition(".")[0]
     if top_level in sys.stdlib_module_names:
         return set()
-    names = set(_distributions().get(top_level, []))
+    names = set(distributions_by_module().get(top_level, []))
     if len(names) > 1:  # they share a namespace
         names = {name for name in names if _installs(name, path)}
     pins = {f"{name}=={metadata.version(name)}" for name in names}
@@ -77,16 +79,8 @@ def _installs(distribution: str, path: Path) -> bool:
     return any(file.locate() == path for file in metadata.files(distribution) or [])
 
 
-_distributions = cache(metadata.packages_distributions)
-
-
-def _imports(source: bytes, package: str) -> Iterator[str]:
-    """Every name that may be a module, wherever in the source it is imported."""
-    with suppress(SyntaxError):  # the file was edited while the study ran
-        for node in ast.walk(ast.parse(source)):
-            if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                with suppress(ImportError):
-                    base = util.resolve_name("." * node.level + (node.module or ""), package)
-                    yield from (base, *(f"{base}.{alias.name}" for alias in node.names))
+def _imports(source: bytes, package: str) -> set[str]:
+    try:
+        return set(imports_in(source, package))
+    except SyntaxError:  # the file was edited while the study ran
+        return set()
