@@ -18,7 +18,7 @@ from rsm_bench.ensemble.draw import Draw
 from rsm_bench.ensemble.encoding import Encoder
 from rsm_bench.ensemble.feature_groups import FeatureGroups
 from rsm_bench.ensemble.preparation import InnerFolds
-from rsm_bench.learners.base import Queries, Training, dense
+from rsm_bench.learners.base import Queries, Training
 from rsm_bench.learners.outputs import Outputs, Wanted
 from rsm_bench.learners.registry import Batch, Trainer
 from rsm_bench.learners.traits import has_probabilities, imputes, ranks_by_decisions, reads_levels
@@ -115,9 +115,9 @@ class Workbench:
             labels and classifies, scores and classifies and ranks_by_decisions(self.estimator)
         )
 
-    def as_numbers(self) -> tuple[np.ndarray, np.ndarray]:
+    def as_numbers(self) -> tuple[Any, np.ndarray]:
         """The training rows, one-hot and without holes, and the bounds of each attribute."""
-        X, nominal = dense(self.training.X), self.training.nominal
+        X, nominal = self.training.X, self.training.nominal
         if nominal is None or not reads_levels(self.estimator):
             nominal = np.zeros(X.shape[1], bool)
         encoder = Encoder(X, nominal)
