@@ -21,7 +21,14 @@ from rsm_bench.files import sources
 
 _COMPUTING_LIBRARIES = ("numba", "numpy", "scikit-learn", "scipy")
 COMPUTING_FILES = sources(
-    "folds.py", "metrics.py", "repeats.py", "kernels", "learners", "ensemble", "sweep/scoring"
+    "folds.py",
+    "metrics.py",
+    "repeats.py",
+    "sparsity.py",
+    "kernels",
+    "learners",
+    "ensemble",
+    "sweep/scoring",
 )
 _COVERED = {"rsm_bench", "sklearn", "numpy", "scipy", "numba"}
 _MAIN = "__main__"
