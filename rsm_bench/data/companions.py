@@ -5,13 +5,17 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
 from rsm_bench.data.dataset import abridged
+from rsm_bench.data.limits import check_filling
 from rsm_bench.data.locate import file_checksum
 from rsm_bench.data.settings import Entry
+from rsm_bench.data.sparse_columns import Columns, SparseColumns, as_sparse, padded, picked
 from rsm_bench.data.table import Table
 from rsm_bench.errors import UserError
+from rsm_bench.sparsity import with_columns
 
 KEYS = ("test", "labels", "feature_groups")
 
@@ -54,20 +58,14 @@ def with_test_rows(train: Table, test: Table) -> Table:
                 f"Only one of the file and its test file has {abridged(strangers)}. "
                 "Give both the same columns, the label included."
             )
-        test = replace(test, columns=[test.columns[test.position(n, "test")] for n in train.names])
+        test = replace(test, columns=picked(test.columns, _positions(test, train.names)))
     if len(test.columns) != len(train.columns):
         raise UserError(
             f"The test file has {len(test.columns):,} columns, not {len(train.columns):,}. "
             "Give both the same columns, the label included."
         )
-    untyped, columns = train.untyped or test.untyped, []
-    for first, second in zip(train.columns, test.columns, strict=True):
-        if first.type != second.type:
-            is_numeric = all(_holds_numbers(part) for part in (first, second)) and not untyped
-            kind = pa.float64() if is_numeric else pa.string()
-            first, second = first.cast(kind, safe=False), second.cast(kind, safe=False)
-        column = pa.chunked_array([*first.chunks, *second.chunks], first.type)
-        columns.append(column.fill_null("") if untyped and column.type == pa.string() else column)
+    untyped = train.untyped or test.untyped
+    columns = _stacked(train.columns, test.columns, untyped)
     notes = [
         *train.notes,
         *(f"test file: {note}" for note in test.notes if note not in train.notes),
@@ -76,6 +74,36 @@ def with_test_rows(train: Table, test: Table) -> Table:
     return replace(
         train, columns=columns, notes=notes, untyped=untyped, train_rows=n_train, has_test_file=True
     )
+
+
+def _positions(table: Table, names: list[str]) -> list[int]:
+    by_name = {name: position for position, name in enumerate(table.names)}
+    if len(by_name) < len(table.names):
+        return [table.position(name, "test") for name in names]  # it says which is ambiguous
+    return [by_name[name] for name in names]
+
+
+def _stacked(train: Columns, test: Columns, untyped: bool) -> Columns:
+    if isinstance(train, list) and isinstance(test, list):
+        return [_end_to_end(*pair, untyped) for pair in zip(train, test, strict=True)]
+    from scipy import sparse
+
+    train, test = as_sparse(train), as_sparse(test)
+    matrix = sparse.vstack([train.matrix, test.matrix], format="csc")
+    places = sorted(train.written.keys() | test.written.keys())
+    n_rows, remedy = matrix.shape[0], "Save both files in one sparse format."
+    check_filling(n_rows, len(places), "The dense file", remedy)
+    matrix = with_columns(matrix, np.array(places, int), sparse.csc_array((n_rows, len(places))))
+    return SparseColumns(matrix, {i: _end_to_end(train[i], test[i], untyped) for i in places})
+
+
+def _end_to_end(first: pa.ChunkedArray, second: pa.ChunkedArray, untyped: bool) -> pa.ChunkedArray:
+    if first.type != second.type:
+        is_numeric = all(_holds_numbers(part) for part in (first, second)) and not untyped
+        kind = pa.float64() if is_numeric else pa.string()
+        first, second = first.cast(kind, safe=False), second.cast(kind, safe=False)
+    column = pa.chunked_array([*first.chunks, *second.chunks], first.type)
+    return column.fill_null("") if untyped and column.type == pa.string() else column
 
 
 def _holds_numbers(column: pa.ChunkedArray) -> bool:
@@ -90,6 +118,6 @@ def _sparse_names(train: Table, test: Table) -> list[str]:
 
 
 def _padded(table: Table, names: list[str]) -> Table:
-    zeros = pa.chunked_array([pa.repeat(0.0, len(table.columns[0]))])
-    by_name = dict(zip(table.names, table.columns, strict=True))
-    return replace(table, names=names, columns=[by_name.get(name, zeros) for name in names])
+    by_name = {name: position for position, name in enumerate(table.names)}
+    positions = [by_name.get(name, len(table.names)) for name in names]
+    return replace(table, names=names, columns=picked(padded(as_sparse(table.columns)), positions))

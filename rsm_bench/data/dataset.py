@@ -3,22 +3,26 @@
 import hashlib
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rsm_bench.data.limits import may_be_dense
 from rsm_bench.data.settings import Entry
+from rsm_bench.data.sparse_frame import SparseFrame
 from rsm_bench.metrics import Task
 
 OfficialSplit = tuple[int, int, np.ndarray, np.ndarray]  # repeat, fold, train, test
 
 REDUNDANCY_ROWS = 2000
 REDUNDANCY_COLUMNS = 200
+_CELLS_AT_ONCE = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +54,7 @@ class Dataset:
     """
 
     name: str
-    X: pd.DataFrame = field(repr=False)
+    X: pd.DataFrame | SparseFrame = field(repr=False)
     y: np.ndarray = field(repr=False)
     classes: tuple[str, ...] = ()
     task: Task = "classification"
@@ -74,10 +78,17 @@ class Dataset:
     @cached_property
     def nominal(self) -> np.ndarray:
         """For each attribute, whether it is a category."""
+        if isinstance(self.X, SparseFrame):
+            return np.zeros(self.X.shape[1], bool)
         return np.array([isinstance(dtype, pd.CategoricalDtype) for dtype in self.X.dtypes])
 
-    def values(self) -> np.ndarray:
-        """The attributes as floats, with the levels numbered and NaN for whatever is missing."""
+    def values(self) -> Any:
+        """The attributes as floats, with the levels numbered and NaN for whatever is missing.
+
+        Those of a sparse dataset are a sparse array.
+        """
+        if isinstance(self.X, SparseFrame):
+            return self.X.matrix
         if not self.nominal.any():
             return self.X.to_numpy()
         values = np.empty(self.X.shape, order="F")
@@ -99,19 +110,36 @@ class Dataset:
     def digest(self) -> str:
         """SHA-256 of all that a model sees. Names of columns, levels and classes are left out."""
         digest = hashlib.sha256(f"{self.task} {self.X.shape}".encode() + self.nominal.tobytes())
-        for values in [*self.X.loc[:, ~self.nominal].to_numpy().T, self.y]:
+        if isinstance(self.X, SparseFrame) and not may_be_dense(*self.X.shape):
+            digest.update(self.X.entries_digest())  # it has no dense twin to agree with
+            numbers: Iterable[np.ndarray] = []
+        else:
+            numbers = self._numeric_columns()
+        for values in chain(numbers, [self.y]):
             # Zero and NaN each have several bit patterns.
             digest.update(np.where(np.isnan(values), np.nan, values + 0.0).astype("<f8").data)
-        for _, column in self.X.loc[:, self.nominal].items():
-            digest.update(column.array.codes.astype("<i4").data)
+        for column in self._nominal_columns():
+            digest.update(column.codes.astype("<i4").data)
         return digest.hexdigest()
+
+    def _numeric_columns(self) -> Iterator[np.ndarray]:
+        """Their values, a column at a time or several end to end."""
+        if isinstance(self.X, SparseFrame):
+            step = _CELLS_AT_ONCE // self.X.shape[0] + 1
+            for start in range(0, self.X.shape[1], step):
+                yield self.X.matrix[:, start : start + step].toarray("F").ravel("F")
+        else:
+            yield from self.X.loc[:, ~self.nominal].to_numpy().T
+
+    def _nominal_columns(self) -> list[pd.Categorical]:
+        if isinstance(self.X, SparseFrame):
+            return []
+        return [column.array for _, column in self.X.loc[:, self.nominal].items()]
 
     @cached_property
     def named_digest(self) -> str:
         """`digest`, with `drawing_digest` and the names of the columns, levels and classes."""
-        levels = [
-            list(column.array.categories) for _, column in self.X.loc[:, self.nominal].items()
-        ]
+        levels = [list(column.categories) for column in self._nominal_columns()]
         names = json.dumps(
             [self.digest, self.drawing_digest, list(self.X.columns), levels, self.classes]
         )
@@ -141,7 +169,10 @@ class Dataset:
         random = np.random.RandomState(0)
         rows = np.sort(random.permutation(self.X.shape[0])[:REDUNDANCY_ROWS])
         columns = np.sort(random.permutation(self.X.shape[1])[:REDUNDANCY_COLUMNS])
-        sample = [_as_numbers(self.X.iloc[:, column].array[rows]) for column in columns]
+        if isinstance(self.X, SparseFrame):
+            sample = list(map(_as_numbers, self.X.matrix[:, columns][rows].toarray("F").T))
+        else:
+            sample = [_as_numbers(self.X.iloc[:, column].array[rows]) for column in columns]
         varying = [values for values in sample if np.ptp(values) > 0]
         if len(varying) < 2:
             return float("nan")
@@ -158,10 +189,12 @@ class Dataset:
         else:
             counts = [f"{name} ({count:,})" for name, count in self.class_counts.items()]
             labels = f"{len(self.classes)} classes: {abridged(counts)}"
+        kinds = f"{attributes - nominal:,} numeric, {nominal:,} nominal"
+        if isinstance(self.X, SparseFrame):
+            kinds += f"; sparse, {100 * self.X.filled_share:.2g}% filled"
         summary = (
             f"{self.name}: {rows:,} rows, {counted(attributes, 'attribute')} "
-            f"({attributes - nominal:,} numeric, {nominal:,} nominal), "
-            f"target {self.target!r} ({labels})"
+            f"({kinds}), target {self.target!r} ({labels})"
         )
         return " ".join("; ".join([summary, *self.notes]).split())
 

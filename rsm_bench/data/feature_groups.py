@@ -56,7 +56,7 @@ def _from_table(table: Table, names: list[str]) -> list[tuple[int, str]]:
     """The first column names attributes and the second their groups. A header matches no name."""
     places = {name: place for place, name in enumerate(names)}
     rows = [(table.names[0], table.names[1])]
-    rows += zip(*(column.to_pylist() for column in table.columns[:2]), strict=True)
+    rows += zip(*(table.columns[i].to_pylist() for i in (0, 1)), strict=True)
     members = [
         (places[str(name)], str(group))
         for name, group in rows

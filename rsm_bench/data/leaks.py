@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pandas as pd
 from rsm_bench.data.dataset import Dataset, counted
 from rsm_bench.errors import UserError
 from rsm_bench.repeats import find_repeats
+from rsm_bench.sparsity import column_sums, is_sparse, well_filled
 
 _FEWEST_VALUES = 8
 _LARGEST_SHARE = 0.3  # of the rows, for any one subject
@@ -58,16 +60,16 @@ def refuse_subject_columns(dataset: Dataset, kept: set[str]) -> Dataset:
 
 def _subject_notes(dataset: Dataset, kept: set[str], *, trusts_names: bool) -> list[str]:
     """Notes on the attributes that may name subjects. Raises at one that evidently does."""
-    values, sides, suspects = dataset.values(), _sides(dataset), []
-    candidates = np.flatnonzero(np.all((values == values.round()) | np.isnan(values), axis=0))
-    for place in candidates:
-        name, column = str(dataset.X.columns[place]), values[:, place]
+    sides, suspects = _sides(dataset), []
+    n_whole, candidates = _whole_columns(dataset.values())
+    for place, column in candidates.items():
+        name = str(dataset.X.columns[place])
         is_named = bool(SUBJECT_NAME.fullmatch(name))
         is_trusted = trusts_names and is_named
         codes = _recurring(column, is_trusted)
         if codes is None or name in kept or (spanning := _across_sides(codes, sides)) is None:
             continue
-        evidence = 0 if is_trusted else np.log(len(candidates)) + _EVIDENCE
+        evidence = 0 if is_trusted else np.log(n_whole) + _EVIDENCE
         if _fixes_label(spanning, dataset, evidence) and (
             is_named or dataset.nominal[place] or not _is_a_measurement(codes, dataset)
         ):
@@ -80,6 +82,16 @@ def _subject_notes(dataset: Dataset, kept: set[str], *, trusts_names: bool) -> l
         if is_named:
             suspects.append(f"if {name!r} names subjects, set cv.groups={name}")
     return suspects
+
+
+def _whole_columns(values: Any) -> tuple[int, dict[int, np.ndarray]]:
+    """How many columns hold whole numbers only; and those, less sparse ones that are thin."""
+    if not is_sparse(values):
+        whole = np.flatnonzero(np.all((values == values.round()) | np.isnan(values), axis=0))
+        return len(whole), {place: values[:, place] for place in whole.tolist()}
+    whole = np.flatnonzero(column_sums(values, values.data % 1 > 0) == 0)
+    filled = np.intersect1d(whole, well_filled(values))
+    return len(whole), dict(zip(filled, values[:, filled].toarray("F").T, strict=True))
 
 
 def _recurring(column: np.ndarray, few_suffice: bool) -> np.ndarray | None:

@@ -8,13 +8,14 @@ import pyarrow as pa
 
 from rsm_bench.data.dataset import OfficialSplit, Task
 from rsm_bench.data.settings import Column
+from rsm_bench.data.sparse_columns import Columns
 from rsm_bench.errors import UserError, unknown
 
 
 @dataclass
 class Table:
     names: list[str]
-    columns: list[pa.ChunkedArray]
+    columns: Columns
     notes: list[str] = field(default_factory=list)
     untyped: bool = False  # text may spell numbers, except in columns of type large_string
     semicolons: bool = False  # hints at a locale in which 1.234 is a thousand and more

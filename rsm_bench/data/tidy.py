@@ -13,12 +13,15 @@ from rsm_bench.data.dataset import Dataset, OfficialSplit, Protocol, abridged, c
 from rsm_bench.data.files.cells import parse_columns
 from rsm_bench.data.files.identifiers import numeric_ids
 from rsm_bench.data.labels import class_codes, interpret
-from rsm_bench.data.limits import check_shape
+from rsm_bench.data.limits import check_filling, check_shape
 from rsm_bench.data.roles import with_roles
 from rsm_bench.data.settings import Entry
+from rsm_bench.data.sparse_columns import SparseColumns
+from rsm_bench.data.sparse_frame import SparseFrame
 from rsm_bench.data.table import Table
 from rsm_bench.data.target import target_position
 from rsm_bench.errors import UserError
+from rsm_bench.sparsity import SparseArray, canonical, column_sums, well_filled, with_columns
 
 
 def tidy(table: Table, entry: Entry, name: str, roles: dict[str, int]) -> Dataset:
@@ -28,7 +31,8 @@ def tidy(table: Table, entry: Entry, name: str, roles: dict[str, int]) -> Datase
     """
     if not table.columns or len(table.columns[0]) == 0:
         raise UserError("There are no rows of data.")
-    check_shape(len(table.columns[0]), len(table.columns))
+    if not isinstance(table.columns, SparseColumns):
+        check_shape(len(table.columns[0]), len(table.columns))
     names = table.unique_labels()
     dropped = _excluded(table, entry)
     aside = {*roles.values(), *(i for i, name in enumerate(table.names) if name == table.groups)}
@@ -39,20 +43,21 @@ def tidy(table: Table, entry: Entry, name: str, roles: dict[str, int]) -> Datase
     unrequested = sorted(table.metadata - requested - dropped.keys() - aside - {target})
     dropped |= dict.fromkeys(unrequested, "no feature unless keep= or always= names it")
     used = [i for i in range(len(names)) if i == target or not (i in dropped or i in aside)]
-    columns, notes = _typed(table, used, target, entry)
+    n_own_rows = table.train_rows if table.has_test_file else None  # a test file numbers anew
+    thin = _thin_columns(table, entry, n_own_rows).intersection(used) - {target}
+    columns, notes = _typed(table, [i for i in used if i not in thin], target, entry)
     notes = [*table.notes, *notes]
     labels = columns.pop(target)
 
     kept = {table.position(column, "keep") for column in entry.keep}
-    n_own_rows = table.train_rows if table.has_test_file else None  # a test file numbers anew
     doubted = {i: each[:n_own_rows] for i, each in columns.items() if i not in kept}
-    identifiers, id_notes = _identifiers(table, doubted)
+    identifiers, id_notes = _identifiers(table, doubted, len(doubted) + len(thin - kept))
     dropped |= identifiers
     notes += _drop_notes({names[i]: why for i, why in dropped.items() if i != target}) + id_notes
 
     rows = _chosen_rows(labels, names[target], entry, notes)
-    attributes = {names[i]: each for i, each in columns.items() if i not in dropped}
-    if not attributes:
+    attributes = {i: each for i, each in columns.items() if i not in dropped}
+    if not attributes and not thin:
         raise UserError(
             f"No attribute is left beside the target {names[target]!r}. "
             + "".join(f"{note[0].upper()}{note[1:]}. " for note in notes)
@@ -67,7 +72,7 @@ def tidy(table: Table, entry: Entry, name: str, roles: dict[str, int]) -> Datase
         [positive] = class_codes(classes, [entry.positive])
     return Dataset(
         name,
-        X=_attribute_frame(attributes, rows, notes),
+        X=_attributes(table, attributes, thin, entry, rows, notes),
         y=y,
         classes=classes,
         task=task,
@@ -94,6 +99,19 @@ def _requested(table: Table, entry: Entry) -> set[int]:
     }
 
 
+def _thin_columns(table: Table, entry: Entry, n_own_rows: int | None) -> set[int]:
+    """The columns of a sparse table that are numbers, and too often zero to identify rows."""
+    if not isinstance(table.columns, SparseColumns):
+        return set()
+    matrix = table.columns.matrix
+    if np.isnan(kinds.without(np.zeros(1), entry.missing)).any():
+        check_filling(matrix.shape[0], matrix.shape[1], "missing=0", "Leave it out.")
+        return set()
+    nominal = {table.position(column, "nominal") for column in entry.nominal}
+    others = {*table.columns.written, *nominal, *well_filled(matrix[:n_own_rows]).tolist()}
+    return set(range(matrix.shape[1])) - others
+
+
 def _typed(
     table: Table, used: list[int], target: int, entry: Entry
 ) -> tuple[dict[int, Values], list[str]]:
@@ -106,7 +124,9 @@ def _typed(
     return dict(sorted(columns.items())), notes
 
 
-def _identifiers(table: Table, columns: dict[int, Values]) -> tuple[dict[int, str], list[str]]:
+def _identifiers(
+    table: Table, columns: dict[int, Values], n_columns: int
+) -> tuple[dict[int, str], list[str]]:
     """The reason for each column that identifies rows, and notes on those that may."""
     found, has_names = {}, any(table.names)
     for i, values in columns.items():
@@ -116,7 +136,8 @@ def _identifiers(table: Table, columns: dict[int, Values]) -> tuple[dict[int, st
             found[i] = reason
     if not table.is_users_file:
         return found, []
-    ids, notes = numeric_ids(table, {i: each for i, each in columns.items() if i not in found})
+    others = {i: each for i, each in columns.items() if i not in found}
+    ids, notes = numeric_ids(table, others, n_columns - len(found))
     return found | ids, notes
 
 
@@ -156,6 +177,49 @@ def _chosen_rows(labels: Values, target: str, entry: Entry, notes: list[str]) ->
     return rows
 
 
+def _attributes(
+    table: Table,
+    columns: dict[int, Values],
+    thin: set[int],
+    entry: Entry,
+    rows: np.ndarray,
+    notes: list[str],
+) -> pd.DataFrame | SparseFrame:
+    """`columns` and the table's `thin` ones together; sparse, unless one holds categories."""
+    names, places = table.unique_labels(), sorted(columns.keys() | thin)
+    nominal = [repr(names[i]) for i, each in columns.items() if isinstance(each, pd.Categorical)]
+    if thin and nominal:
+        cause, remedy = f"The categories in {abridged(nominal)}", "Leave them out with drop=."
+        check_filling(len(rows), len(places), cause, remedy)
+        columns = columns | _typed(table, sorted(thin), -1, entry)[0]
+    if nominal or not thin:
+        return _attribute_frame({names[i]: columns[i] for i in places}, rows, notes)
+    assert isinstance(table.columns, SparseColumns)
+    matrix = table.columns.matrix[:, places]
+    matrix.data = kinds.without(matrix.data, entry.missing)
+    if columns:
+        written = np.column_stack(list(columns.values()))
+        matrix = with_columns(matrix, np.searchsorted(places, list(columns)), written)
+    return _sparse_frame(canonical(matrix[rows]), [names[i] for i in places], notes)
+
+
+def _sparse_frame(
+    matrix: SparseArray, names: list[str], notes: list[str]
+) -> pd.DataFrame | SparseFrame:
+    infinite = np.flatnonzero(column_sums(matrix, np.isinf(matrix.data)))
+    matrix.data[np.isinf(matrix.data)] = np.nan
+    empty = np.flatnonzero(column_sums(matrix, np.isnan(matrix.data)) == matrix.shape[0])
+    notes += _value_notes([repr(names[i]) for i in empty], [repr(names[i]) for i in infinite])
+    return SparseFrame(matrix, names).dense_if_full()
+
+
+def _value_notes(empty: list[str], infinite: list[str]) -> list[str]:
+    notes = [f"no values in {abridged(empty)}"] if empty else []
+    if infinite:
+        notes.append(f"infinite values in {abridged(infinite)} are treated as missing")
+    return notes
+
+
 def _attribute_frame(
     columns: dict[str, Values], rows: np.ndarray, notes: list[str]
 ) -> pd.DataFrame:
@@ -174,10 +238,8 @@ def _attribute_frame(
             infinite.append(repr(name))
             values = np.where(np.isinf(values), np.nan, values)
         cleaned[name] = values
-    if empty := [repr(name) for name, values in cleaned.items() if pd.isna(values).all()]:
-        notes.append(f"no values in {abridged(empty)}")
-    if infinite:
-        notes.append(f"infinite values in {abridged(infinite)} are treated as missing")
+    empty = [repr(name) for name, values in cleaned.items() if pd.isna(values).all()]
+    notes += _value_notes(empty, infinite)
     if alike:
         notes.append(f"{abridged(alike, 3)} are different categories")
     return kinds.to_frame(cleaned)

@@ -8,9 +8,11 @@ import pandas as pd
 
 from rsm_bench.data.dataset import Dataset
 from rsm_bench.data.labels import DETECTION_CLASSES, class_codes
-from rsm_bench.data.limits import check_shape
+from rsm_bench.data.limits import check_filling, check_shape
 from rsm_bench.data.settings import Options
+from rsm_bench.data.sparse_frame import SparseFrame
 from rsm_bench.errors import UserError
+from rsm_bench.sparsity import side_by_side
 
 NOISE_STREAM = 2**31  # no repeat or fold has this number, so noise is independent of the splits
 
@@ -50,11 +52,18 @@ def _with_noise(dataset: Dataset, count: int, seed: int) -> Dataset:
     if count == 0:
         return dataset
     rows, attributes = dataset.X.shape
-    check_shape(rows, attributes + count)
+    if isinstance(dataset.X, SparseFrame):
+        check_filling(rows, count, f"noise={count}", "Add fewer features.")
+    else:
+        check_shape(rows, attributes + count)
     # Drawn feature by feature, so that a larger count only adds to a smaller one.
     values = np.random.RandomState([seed, NOISE_STREAM]).standard_normal((count, rows)).round(6)
     names = [f"noise ({attributes + i})" for i in range(count)]
-    X = pd.concat([dataset.X, pd.DataFrame(values.T, columns=names, copy=False)], axis=1)
+    if isinstance(dataset.X, SparseFrame):
+        matrix = side_by_side(dataset.X.matrix, values.T)
+        X = SparseFrame(matrix, dataset.X.columns + names).dense_if_full()
+    else:
+        X = pd.concat([dataset.X, pd.DataFrame(values.T, columns=names, copy=False)], axis=1)
     groups = dataset.feature_groups
     if groups is not None:  # each new feature stands alone
         groups = np.append(groups, groups.max() + 1 + np.arange(count))
@@ -76,6 +85,8 @@ def _with_damage(dataset: Dataset, axis: str, share: float) -> Dataset:
         raise UserError(
             "label_noise changes training labels, and detection has none. Leave it out."
         )
+    if axis == "test_missing" and isinstance(dataset.X, SparseFrame):
+        check_filling(*dataset.X.shape, "test_missing blanks zeros too, so it", "Leave it out.")
     damage: Any = {axis: share}
     return replace(
         dataset, protocol=replace(dataset.protocol, **damage), axes=dataset.axes | damage

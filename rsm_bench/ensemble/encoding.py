@@ -6,10 +6,12 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from rsm_bench.ensemble.sparse_scaling import SparseScaling
 from rsm_bench.errors import UserError
-from rsm_bench.learners.base import Members
+from rsm_bench.learners.base import Members, dense
 from rsm_bench.learners.levels import entries_at
 from rsm_bench.learners.units import Units
+from rsm_bench.sparsity import canonical, column_sums, entry_columns, well_filled
 
 _MISSING_LEVEL = -2.0
 _MOST_CELLS = 2**30
@@ -18,7 +20,8 @@ _MOST_CELLS = 2**30
 class Encoder:
     """Imputes, one-hot encodes and standardises, as learnt from the training rows `X` alone.
 
-    Attribute a becomes columns `bounds[a]` .. `bounds[a + 1] - 1`.
+    Attribute a becomes columns `bounds[a]` .. `bounds[a + 1] - 1`. Any rows come out in the form
+    of the training rows: dense, or as a canonical sparse array.
 
     Parameters
     ----------
@@ -29,6 +32,8 @@ class Encoder:
         even models that take missing values fail on it.
     scales : standardise the numbers.
     mutes_constants : see `Units.standard`.
+    makes_dense : give dense columns although `X` is sparse.
+    may_centre : whether scaling may move the origin of a sparse table's well-filled columns.
     """
 
     def __init__(
@@ -40,10 +45,14 @@ class Encoder:
         fills: bool = True,
         scales: bool = False,
         mutes_constants: bool = True,
+        makes_dense: bool = False,
+        may_centre: bool = False,
     ) -> None:
         self.one_hot = one_hot
         self.saw_sparse = sparse.issparse(X)
-        self.saw_missing = bool(np.isnan(np.min(X.data if self.saw_sparse else X, initial=0)))
+        self.keeps_sparse = self.saw_sparse and not makes_dense
+        X = canonical(X) if self.keeps_sparse else dense(X)
+        self.saw_missing = bool(np.isnan(np.min(X.data if self.keeps_sparse else X, initial=0)))
         self._levels: dict[int, np.ndarray] = {}
         self._share_of_last: dict[int, float] = {}
         widths = np.ones(X.shape[1], np.int64)
@@ -63,19 +72,25 @@ class Encoder:
         self.attributes = np.repeat(np.arange(X.shape[1]), widths)
         self.nominal = nominal[self.attributes]
         self._fill = np.where(nominal, np.nan, _fill_values(X, nominal)) if fills else None
-        if not (fills or sparse.issparse(X)):
-            is_empty = np.isnan(X).all(axis=0) & ~(nominal & one_hot)
+        if not fills:
+            is_empty = _is_empty(X) & ~(nominal & one_hot)
             self._fill = np.where(is_empty, 0.0, np.nan) if is_empty.any() else None
         self.scaling: Units | None = None
-        if scales:
+        self.sparse_scaling: SparseScaling | None = None
+        if scales and self.keeps_sparse:
+            filled = self.transform(X)
+            self.sparse_scaling = SparseScaling.standard(filled, mutes_constants, may_centre)
+        elif scales:
             self.scaling = Units.standard(self.transform(X), self.nominal, mutes_constants)
 
     def transform(self, X: Any) -> Any:
-        if sparse.issparse(X):
-            X = sparse.csc_array(X, copy=True)
+        if self.keeps_sparse:
+            X = canonical(X)
             if self._fill is not None and (holes := np.isnan(X.data)).any():
-                X.data[holes] = np.repeat(self._fill, np.diff(X.indptr))[holes]
-            return X
+                X.data[holes] = self._fill[entry_columns(X)[holes]]
+                X.eliminate_zeros()
+            return self.sparse_scaling.transform(X) if self.sparse_scaling else X
+        X = dense(X)
         if self._fill is not None and np.isnan(X.min()):
             X = np.where(np.isnan(X), self._fill, X)
         if self._levels:
@@ -88,7 +103,7 @@ class Encoder:
         return Members.of([attributes]).expanded(self.bounds).columns
 
     def unscaled_for(self, attributes: np.ndarray) -> Self:
-        """The encoder of a table that has only these attributes, less its scaling."""
+        """The encoder of a table that has only these attributes, less any dense scaling."""
         taken, widths = copy.copy(self), np.diff(self.bounds)[attributes]
         taken._levels = entries_at(self._levels, attributes)
         taken._share_of_last = entries_at(self._share_of_last, attributes)
@@ -97,6 +112,7 @@ class Encoder:
         taken.nominal = self.nominal[self.columns_of(attributes)]
         taken._fill = None if self._fill is None else self._fill[attributes]
         taken.scaling = None
+        taken.sparse_scaling = self.sparse_scaling and self.sparse_scaling.take(attributes)
         return taken
 
     def column_names(self, names: list[str], level_names: dict[int, list[str]]) -> list[str]:
@@ -144,11 +160,21 @@ def _with_missing_level(values: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(values), _MISSING_LEVEL, values)
 
 
+def _is_empty(X: Any) -> np.ndarray:
+    if sparse.issparse(X):
+        return column_sums(X, np.isnan(X.data)) == X.shape[0]
+    return np.isnan(X).all(axis=0)
+
+
 def _fill_values(X: Any, nominal: np.ndarray) -> np.ndarray:
     """Medians. Sorting is slow, so columns that are complete in training settle for the mean."""
     with np.errstate(over="ignore", invalid="ignore"):
         fill = np.asarray(X.sum(axis=0)).ravel() / X.shape[0]
-    for place in np.flatnonzero(~np.isfinite(fill) & ~nominal):
+    places = np.flatnonzero(~np.isfinite(fill) & ~nominal)
+    if sparse.issparse(X):
+        fill[places] = 0  # the median of a column that is mostly zero
+        places = np.intersect1d(places, well_filled(X))
+    for place in places:
         column = X[:, [place]].toarray() if sparse.issparse(X) else X[:, place]
         known = column[~np.isnan(column)]
         fill[place] = 2 * np.median(known / 2) if len(known) else 0.0  # halves cannot overflow

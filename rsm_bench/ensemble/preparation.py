@@ -6,12 +6,22 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from rsm_bench.ensemble.encoding import Encoder
 from rsm_bench.ensemble.randomness import random_order
 from rsm_bench.errors import UserError
 from rsm_bench.learners.base import Training
-from rsm_bench.learners.traits import imputes, reads_levels, takes_categories, takes_missing
+from rsm_bench.learners.traits import (
+    ignores_origin,
+    imputes,
+    is_same_on_sparse,
+    reads_levels,
+    takes_categories,
+    takes_missing,
+    takes_sparse,
+)
+from rsm_bench.sparsity import fits_dense, is_small
 
 INNER_FOLDS = 3
 
@@ -40,20 +50,49 @@ def split_inside(training: Training) -> list[InnerFold]:
 
 
 def encoder_for(
-    estimator: Any, X: Any, nominal: np.ndarray, runs_whole: bool, **settings: bool
+    estimator: Any,
+    X: Any,
+    nominal: np.ndarray,
+    runs_whole: bool,
+    *,
+    scales: bool = False,
+    mutes_constants: bool = True,
+    matches_dense: bool = False,
 ) -> Encoder:
     """A model that `runs_whole` gets levels and missing values whenever it can take them.
 
-    Members get those only if they handle them by design.
+    Members get those only if they handle them by design. A small sparse table is made dense if the
+    model needs it centred or, with `matches_dense`, if the model could come out otherwise.
     """
     if runs_whole:
-        most_levels = int(np.nanmax(X[:, nominal], initial=-1)) + 1
+        most_levels = int(np.nanmax(X[:, nominal], initial=-1)) + 1 if nominal.any() else 0
         keeps_categories = takes_categories(estimator, most_levels)
         keeps_missing = takes_missing(estimator)
     else:
         keeps_categories = reads_levels(estimator)
         keeps_missing = keeps_categories or imputes(estimator)
-    return Encoder(X, nominal, one_hot=not keeps_categories, fills=not keeps_missing, **settings)
+    makes_dense = may_centre = False
+    if sparse.issparse(X):
+        may_centre = ignores_origin(estimator)
+        could_differ = keeps_categories or keeps_missing or not is_same_on_sparse(estimator)
+        makes_dense = is_small(X) and (
+            (scales and not may_centre) or (matches_dense and could_differ)
+        )
+        if matches_dense and not takes_sparse(estimator):
+            makes_dense = fits_dense(*X.shape)
+        if runs_whole and not makes_dense:
+            # Names need a DataFrame, and scikit-learn's forests take no holes in a sparse table.
+            keeps_categories, keeps_missing = False, imputes(estimator)
+    return Encoder(
+        X,
+        nominal,
+        one_hot=not keeps_categories,
+        fills=not keeps_missing,
+        scales=scales,
+        mutes_constants=mutes_constants,
+        makes_dense=makes_dense,
+        may_centre=may_centre,
+    )
 
 
 def prepare_fold(
@@ -62,6 +101,7 @@ def prepare_fold(
     *,
     scales: bool = False,
     runs_whole: bool = False,
+    matches_dense: bool = False,
     given_inner_folds: InnerFolds | None = None,
 ) -> PreparedFold:
     """Shuffle the rows, and encode the attributes in the way that `estimator` needs.
@@ -83,6 +123,7 @@ def prepare_fold(
         scales=scales,
         # A constant teaches nothing about labels, but a row that departs from it is an outlier.
         mutes_constants=given.task != "detection",
+        matches_dense=matches_dense,
     )
 
     def encode(rows: Training) -> Training:

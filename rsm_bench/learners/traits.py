@@ -3,13 +3,18 @@
 from typing import Any
 
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import BernoulliNB, ComplementNB, MultinomialNB
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC, SVR
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 _LOSSES_WITHOUT_UNIT = ("squared_error", "friedman_mse", "absolute_error")
+_METRICS_WITHOUT_ORIGIN = ("euclidean", "l2", "manhattan", "cityblock", "l1")
 
 
 def final_step(estimator: Any) -> Any:
@@ -142,6 +147,35 @@ def ignores_units(estimator: Any) -> bool:
     if type(estimator) is LinearDiscriminantAnalysis:
         return estimator.solver == "svd"
     return _is_made_of_trees(estimator)
+
+
+def takes_sparse(estimator: Any) -> bool:
+    return hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.sparse
+
+
+def ignores_origin(estimator: Any) -> bool:
+    """Whether, but for rounding, adding a number to a column cannot change the model.
+
+    A user's estimator says so by an attribute of this name.
+    """
+    kind = type(estimator)
+    if kind in (KNeighborsClassifier, KNeighborsRegressor):
+        is_minkowski = estimator.metric == "minkowski" and estimator.p in (1, 2)
+        is_plain = is_minkowski or estimator.metric in _METRICS_WITHOUT_ORIGIN
+        return is_plain and not estimator.metric_params
+    if kind is LogisticRegression:  # liblinear penalises the intercept
+        return estimator.fit_intercept and estimator.solver != "liblinear"
+    if kind in (SVC, SVR):
+        return estimator.kernel == "linear"
+    return getattr(estimator, "ignores_origin", False) is True or _is_made_of_trees(estimator)
+
+
+def is_same_on_sparse(estimator: Any) -> bool:
+    """Whether it is known to fit the same model to a sparse table as to the dense one."""
+    if getattr(estimator, "solver", None) in ("sag", "saga"):  # they damp a sparse intercept
+        return False
+    counts_words = type(estimator) in (MultinomialNB, ComplementNB, BernoulliNB)
+    return takes_sparse(estimator) and (counts_words or ignores_origin(estimator))
 
 
 def ignores_target_unit(estimator: Any) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from rsm_bench import sparsity
 from rsm_bench.data import limits
 from rsm_bench.errors import UserError
 
@@ -258,7 +259,7 @@ def test_a_target_that_fits_two_columns_is_refused(frame, load):
 
 def test_size_limits(frame, load, monkeypatch):
     name = write(csv(frame))
-    monkeypatch.setattr(limits, "MAX_CELLS", 100)
+    monkeypatch.setattr(sparsity, "MOST_DENSE_CELLS", 100)
     with pytest.raises(UserError, match="30 rows by 5 columns is past the limit"):
         load(name)
     monkeypatch.setattr(limits, "MAX_FILE_BYTES", 10)

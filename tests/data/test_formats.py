@@ -142,7 +142,7 @@ REFUSED = {
     "objects.npz": (lambda name: np.savez(name, X=X, y=Y.astype(object)), "never loaded"),
     "labels.txt": (lambda name: Path(name).write_text("1,2 1:1\n3 1:2\n"), "one numeric label"),
     "wide.svm": (lambda name: Path(name).write_text("1 2000000000:1\n2 1:2\n"), "past the limit"),
-    "wide.npz": (lambda name: sparse.save_npz(name, sparse.eye_array(90_000)), "past the limit"),
+    "wide.npz": (lambda name: sparse.save_npz(name, sparse.eye(2, 3_000_000)), "past the limit"),
 }
 
 

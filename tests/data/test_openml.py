@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from openml_server import openml_server
+from sparse_tables import sparse_table, write_arff
 
 from rsm_bench.data import DataSettings, load_datasets, make_splits, portable_entries
 from rsm_bench.data.sources.openml import source as openml_source
@@ -40,6 +41,18 @@ def fetch(server, data, **openml):
 
 def cached_files():
     return {path.name: path for path in Path("cache").rglob("*") if path.is_file()}
+
+
+def test_a_sparse_dataset_stays_sparse_through_the_cache(server):
+    X, y = sparse_table()
+    X[3, 3] = np.nan
+    write_arff("a.arff", X, y)
+    text = Path("a.arff").read_text().replace("@attribute label", "@attribute class")
+    server.add_dataset(4, "words", f"@relation words\n{text}")
+    for offline in False, True:
+        dataset = fetch(server, "openml:4", offline=offline)[0]["words"]
+        np.testing.assert_array_equal(dataset.X.matrix.toarray(), X)
+        np.testing.assert_array_equal(dataset.y, y)
 
 
 def test_datasets_tasks_and_suites(server):

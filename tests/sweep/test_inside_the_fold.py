@@ -266,7 +266,7 @@ def test_damage_has_the_exact_share_and_grows_by_addition(classes):
     given = Training(np.zeros((200, 5)), y, "classification", classes)
     little, much = (with_label_noise(given, share).y for share in (0.1, 0.3))
     assert (np.sum(little != y), np.sum(much != y), np.sum(much != little)) == (20, 60, 40)
-    little, much = (np.isnan(with_blanks(given.X, share, 0)) for share in (0.1, 0.3))
+    little, much = (np.isnan(with_blanks(given.X, len(given.X), share, 0)) for share in (0.1, 0.3))
     assert (little.sum(), much.sum(), (little & much).sum()) == (100, 300, 100)
 
 

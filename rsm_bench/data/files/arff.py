@@ -15,9 +15,11 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from rsm_bench.data.dataset import abridged
-from rsm_bench.data.limits import check_shape
+from rsm_bench.data.limits import check_filling, check_shape, check_sparse_shape
+from rsm_bench.data.sparse_columns import Columns, SparseColumns
 from rsm_bench.data.table import Table
 from rsm_bench.errors import UserError
+from rsm_bench.sparsity import SparseArray, canonical
 
 _QUOTED = re.compile(r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\"""")
 _EMPTY_CELL = r",(?=[ \t]*+(?:,|$))"
@@ -27,6 +29,8 @@ _ESCAPE = re.compile(r"\\([0-3][0-7]{2}|[0-7]{1,2}|u[0-9a-fA-F]{4}|.)")
 _CONTROLS = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
 _DATA_LINE = re.compile(r"(?im)^[ \t]*+@data\b.*+")
 _FIRST_STATEMENT = re.compile(r"(?m)^[ \t]*+([^%\s].*+)")
+_SPARSE_ROW = re.compile(r"(?m)^[ \t]*+\{")
+_TOKENS_AT_ONCE = 2**16
 _NUMERIC_TYPES = ("numeric", "real", "integer")
 _MISSING = ("?", "")
 _KEEL_MISSING = "<null>"
@@ -50,8 +54,11 @@ def parse_arff(text: str) -> Table:
         raise UserError("There is no @data line, so this is not ARFF. Check the file's suffix.")
     header, body = text[: data_line.start()].split("\n"), text[data_line.end() :]
     attributes, inputs, outputs = _declarations(header)
-    tokens = _plain_columns(body, len(attributes)) or _columns(body, attributes, len(header))
-    columns = [_typed(*pair) for pair in zip(tokens, attributes, strict=True)]
+    columns: Columns
+    if plain := _plain_columns(body, len(attributes)):
+        columns = [_typed(*pair) for pair in zip(plain, attributes, strict=True)]
+    else:
+        columns = _columns(body, attributes, len(header))
     table = Table([attribute.name for attribute in attributes], columns, declares_types=True)
     _apply_keel_roles(table, inputs, outputs)
     return table
@@ -162,12 +169,60 @@ def _plain_columns(body: str, width: int) -> list[pa.ChunkedArray] | None:
     return None
 
 
-def _columns(body: str, attributes: list[_Attribute], first_line: int) -> list[pa.ChunkedArray]:
-    """Each attribute's tokens. What a sparse row leaves out is 0, or the first nominal value."""
+def _columns(body: str, attributes: list[_Attribute], first_line: int) -> Columns:
+    """In a file with sparse rows, the numeric attributes stay sparse."""
     lines, width = body.split("\n"), len(attributes)
-    check_shape(sum(line.lstrip()[:1] not in ("", "%") for line in lines), width)
-    pool = [attribute.levels[0] if attribute.levels else "0" for attribute in attributes]
-    rows, weights = [], set()  # a row holds the places of its cells in the pool
+    n_rows = sum(line.lstrip()[:1] not in ("", "%") for line in lines)
+    if not _SPARSE_ROW.search(body):
+        check_shape(n_rows, width)
+        cells = _cells(lines, width, first_line)
+        return [cells.column(place, attribute) for place, attribute in enumerate(attributes)]
+    check_sparse_shape(n_rows, width)
+    others = {place: each for place, each in enumerate(attributes) if not each.is_numeric}
+    check_filling(n_rows, len(others), "The nominal attributes", "Declare them numeric.")
+    cells = _cells(lines, width, first_line)
+    written = {place: cells.column(place, attribute) for place, attribute in others.items()}
+    return SparseColumns(cells.numbers(attributes), written)
+
+
+class _Cells(NamedTuple):
+    """The tokens that the rows spell out, column after column, and the place of each."""
+
+    tokens: pa.Array
+    places: SparseArray
+
+    def _tokens_of(self, place: int) -> pa.Array:
+        return self.tokens[slice(*self.places.indptr[place : place + 2])]
+
+    def column(self, place: int, attribute: _Attribute) -> pa.ChunkedArray:
+        """What a sparse row leaves out is 0, or the first nominal value."""
+        given = self._tokens_of(place)
+        absent = pa.array([attribute.levels[0] if attribute.levels else "0"])
+        order = np.full(self.places.shape[0], len(given))
+        rows = self.places.indices[slice(*self.places.indptr[place : place + 2])]
+        order[rows] = np.arange(len(given))
+        return _typed(pa.chunked_array([given, absent]).take(order), attribute)
+
+    def numbers(self, attributes: list[_Attribute]) -> SparseArray:
+        """The table, with zeros for the attributes that are not numeric."""
+        is_numeric = np.array([attribute.is_numeric for attribute in attributes])
+        tokens = pc.if_else(np.repeat(is_numeric, np.diff(self.places.indptr)), self.tokens, "0")
+        try:
+            values = _typed(pa.chunked_array([tokens]), _Attribute("", is_numeric=True)).to_numpy()
+        except UserError:
+            for place in np.flatnonzero(is_numeric).tolist():  # to name the attribute at fault
+                _typed(pa.chunked_array([self._tokens_of(place)]), attributes[place])
+            raise
+        places = self.places
+        return canonical((values, places.indices, places.indptr), places.shape)
+
+
+def _cells(lines: list[str], width: int, first_line: int) -> _Cells:
+    from scipy import sparse
+
+    chunks: list[pa.Array] = []
+    pending: list[str] = []  # as Python's strings, all the tokens would take ten times the room
+    rows, weights, every_position = [], set(), np.arange(width, dtype=np.int32)
     for number, line in enumerate(lines, start=first_line):
         tokens = _tokens(f",{line}", number)  # the comma shows an empty first cell
         if not _without_empty_cells(tokens):
@@ -175,22 +230,26 @@ def _columns(body: str, attributes: list[_Attribute], first_line: int) -> list[p
         has_weight = len(tokens) > 3 and (tokens[-3], tokens[-1]) == ("{", "}")
         weights.add(_weight(tokens[-2], number) if has_weight else 1.0)
         tokens = tokens[:-3] if has_weight else tokens
-        row = np.arange(width, dtype=np.int32)
         if tokens[0] == "{":
             positions, values = _sparse_row(_without_empty_cells(tokens), width, number)
-            row[positions] = np.arange(len(values)) + len(pool)
+            rows.append(np.array(positions, np.int32))
         else:
             values = _dense_row(tokens, width, number)
-            row += len(pool)
-        pool += values
-        rows.append(row)
+            rows.append(every_position)
+        pending += values
+        if len(pending) > _TOKENS_AT_ONCE:
+            chunks.append(pa.array(pending))
+            pending = []
     if len(weights) > 1:
         raise UserError(
             f"The rows have weights, from {{{min(weights):g}}} to {{{max(weights):g}}}, which no "
             "method here would use. Remove the weights from the file."
         )
-    cells, places = pa.array(pool), np.array(rows, dtype=np.int32).reshape(-1, width)
-    return [pa.chunked_array([cells.take(column)]) for column in places.T]
+    pool = pa.concat_arrays([*chunks, pa.array(pending, pa.string())])
+    ends = np.cumsum([0, *map(len, rows)], dtype=np.int32)
+    entries = np.arange(len(pool), dtype=np.int32), np.concatenate([every_position[:0], *rows])
+    places = sparse.csr_array((*entries, ends), (len(rows), width)).tocsc()
+    return _Cells(pool.take(places.data), places)
 
 
 def _weight(token: str, line_number: int) -> float:

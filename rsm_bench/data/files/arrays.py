@@ -9,14 +9,17 @@ import numpy as np
 import pyarrow as pa
 
 from rsm_bench.data.dataset import abridged
-from rsm_bench.data.limits import check_file_size, check_shape
+from rsm_bench.data.limits import check_file_size, check_shape, check_sparse_shape
 from rsm_bench.data.settings import Reading
+from rsm_bench.data.sparse_columns import Columns, SparseColumns, extended
 from rsm_bench.data.table import Table
 from rsm_bench.data.target import LABEL_NAMES
 from rsm_bench.errors import UserError
+from rsm_bench.sparsity import is_sparse
 
 _HDF5_VERSION = 2
 _LABEL_VARIABLES = (*LABEL_NAMES, "y", "labels", "gnd")
+_SPARSE_PARTS = {"format", "shape", "data", "indices", "indptr", "offsets", "row", "col", "coords"}
 
 
 def read_matlab(content: bytes, options: Reading) -> Table:
@@ -27,9 +30,11 @@ def read_matlab(content: bytes, options: Reading) -> Table:
         raise UserError(
             "MATLAB's v7.3 format is not read. Save it again: save('data.mat', 'X', 'y', '-v7')."
         )
-    for _, shape, _ in matlab.whosmat(file):
+    for _, shape, kind in matlab.whosmat(file):
+        # Which side counts the samples is not yet known, nor whether truth values are sparse.
         if len(shape) == 2:
-            check_shape(max(shape), min(shape))  # which of the two counts samples is not yet known
+            check = check_sparse_shape if kind in ("sparse", "logical") else check_shape
+            check(max(shape), min(shape))
         else:
             check_file_size(math.prod(shape))
     variables = matlab.loadmat(file, squeeze_me=True)
@@ -42,8 +47,6 @@ def read_npz(content: bytes, options: Reading) -> Table:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         check_file_size(sum(member.file_size for member in archive.infolist()))
     with np.load(io.BytesIO(content), allow_pickle=False) as stored:
-        if {"format", "shape", "data"} <= set(stored):
-            return _table({"X": sparse.load_npz(io.BytesIO(content))}, options)
         try:
             variables = dict(stored)
         except ValueError as error:
@@ -51,14 +54,20 @@ def read_npz(content: bytes, options: Reading) -> Table:
                 f"An array cannot be read ({error}). Pickled objects are never loaded, as they can "
                 "run code: save text with .astype(str) and numbers with .astype(float)."
             ) from error
+    if {"format", "shape", "data"} <= variables.keys():
+        variables = {name: each for name, each in variables.items() if name not in _SPARSE_PARTS}
+        variables["X"] = sparse.load_npz(io.BytesIO(content))
     return _table(variables, options)
 
 
 def _table(variables: dict[str, Any], options: Reading) -> Table:
+    for value in variables.values():
+        if hasattr(value, "check_format"):  # SciPy trusts the indices of a damaged file
+            value.check_format()
     X = _features(variables)
     X = X.T if options.transpose else X
     n_samples, n_features = X.shape
-    check_shape(n_samples, n_features)
+    columns = _columns(X)
     vectors = {name: each for name in variables if (each := _vector(variables[name])) is not None}
     names = [f"x{position}" for position in range(n_features)]
     if len(vectors.get("feature_names", ())) == n_features:
@@ -71,16 +80,21 @@ def _table(variables: dict[str, Any], options: Reading) -> Table:
             f"{_listing(variables)}. Save one as y, or give labels=FILE. If the features are in "
             "rows, set transpose=true."
         )
-    dense = X if isinstance(X, np.ndarray) else X.toarray()
-    columns = [pa.chunked_array([values]) for values in np.asfortranarray(dense, np.float64).T]
     metadata = set(range(n_features, n_features + len(fitting)))
-    table = Table([*names, *fitting], [*columns, *fitting.values()], metadata=metadata)
+    table = Table([*names, *fitting], extended(columns, list(fitting.values())), metadata=metadata)
     choices = [name for name in labels if name in fitting] or list(fitting)
     if len(choices) == 1:
         table.target = choices[0]
     else:
         table.target_doubt = f"The label could be any of {abridged(choices)}."
     return table
+
+
+def _columns(X: Any) -> Columns:
+    if is_sparse(X):
+        return SparseColumns.of(X)
+    check_shape(*X.shape)
+    return [pa.chunked_array([values]) for values in np.asfortranarray(X, np.float64).T]
 
 
 def _features(variables: dict[str, Any]) -> Any:

@@ -78,7 +78,7 @@ def grid_of(columns: list[pa.ChunkedArray], notes: list[str]) -> Table:
 
 def with_header(grid: Table, header: Header, missing: list[str]) -> Table:
     """The grid with its first row as the columns' names, if that is a header."""
-    columns, notes = grid.columns, grid.notes
+    columns, notes = list(grid.columns), grid.notes
     if not (_has_header(columns, missing) if header == "auto" else header):
         return replace(grid, notes=[*notes, "no header row"])
     names = [" ".join(column[0].as_py().split()) for column in columns]

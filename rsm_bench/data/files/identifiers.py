@@ -34,10 +34,13 @@ def is_called_an_id(name: str) -> bool:
     return bool(_ID_NAME.fullmatch(_words(name)))
 
 
-def numeric_ids(table: Table, columns: Mapping[int, Values]) -> tuple[dict[int, str], list[str]]:
+def numeric_ids(
+    table: Table, columns: Mapping[int, Values], n_columns: int
+) -> tuple[dict[int, str], list[str]]:
     """The columns of ids, each with the reason, and notes. Raises if a column may be one.
 
     Ids that recur much are those of subjects, and are left to the guard against leaks.
+    `n_columns` also counts the columns that are evidently no ids, and so were not given.
     """
     found, doubts, long_numbers, suspects = {}, {}, [], []
     for i, values in columns.items():
@@ -58,7 +61,7 @@ def numeric_ids(table: Table, columns: Mapping[int, Values]) -> tuple[dict[int, 
             found[i] = "an id by its name and its values"
         elif is_named or (is_whole and _DOUBTFUL_NAME.fullmatch(_words(table.names[i]))):
             doubts[i] = "it is named like an id, and its values seldom recur"
-        elif is_whole and distinct == 1 and _is_serial(numbers, len(columns)):
+        elif is_whole and distinct == 1 and _is_serial(numbers, n_columns):
             doubts[i] = "its whole numbers never recur, and are sorted or nearly consecutive"
         elif is_whole and np.median(numbers) >= _LONG_NUMBER:
             long_numbers.append(i)

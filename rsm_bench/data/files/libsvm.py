@@ -5,7 +5,7 @@ import re
 
 import pyarrow as pa
 
-from rsm_bench.data.limits import check_shape
+from rsm_bench.data.sparse_columns import SparseColumns, extended, picked
 from rsm_bench.data.table import Table
 from rsm_bench.errors import UserError
 
@@ -39,10 +39,11 @@ def parse_libsvm(text: str) -> Table:
             "label, then index:value pairs with rising indices."
         ) from error
     first = 0 if (X.indices == 0).any() else 1
-    check_shape(X.shape[0], X.shape[1] - first + 1)
-    columns = {"qid": queries} if len(queries) == len(y) else {}
-    metadata = set(range(len(columns)))
-    columns |= {f"x{i}": values for i, values in enumerate(X.toarray("F").T) if i >= first}
-    columns["label"] = y
-    arrays = [pa.chunked_array([values]) for values in columns.values()]
-    return Table(list(columns), arrays, absent_is_zero=True, target="label", metadata=metadata)
+    features = SparseColumns.of(X[:, first:])
+    names = [f"x{index}" for index in range(first, X.shape[1])] + ["label"]
+    columns, metadata = extended(features, [pa.chunked_array([y])]), set()
+    if len(queries) == len(y):
+        columns = extended(columns, [pa.chunked_array([queries])])
+        columns = picked(columns, [len(names), *range(len(names))])
+        names, metadata = ["qid", *names], {0}
+    return Table(names, columns, absent_is_zero=True, target="label", metadata=metadata)

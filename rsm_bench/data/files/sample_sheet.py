@@ -1,7 +1,6 @@
 """Join a second file, which has each sample's label and other facts, to a table of features."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 from unicodedata import normalize
@@ -15,6 +14,7 @@ from rsm_bench.data.files.grid import with_header
 from rsm_bench.data.files.identifiers import is_called_an_id
 from rsm_bench.data.files.transposing import SAMPLE_NAMES
 from rsm_bench.data.settings import Reading
+from rsm_bench.data.sparse_columns import Columns, extended, rows_of, with_written, written
 from rsm_bench.data.table import Table
 from rsm_bench.data.target import LABEL_NAMES
 from rsm_bench.errors import UserError
@@ -44,7 +44,7 @@ def joined(table: Table, sheet: Table, options: Reading) -> Table:
     return replace(
         table,
         names=[*table.names, *sheet.names],
-        columns=[*_marked_as_typed(table), *_marked_as_typed(sheet)],
+        columns=extended(_marked_as_typed(table), list(_marked_as_typed(sheet))),
         notes=[*table.notes, *(f"labels file: {note}" for note in sheet.notes)],
         untyped=table.untyped or sheet.untyped,
         declares_types=False,
@@ -56,11 +56,15 @@ def joined(table: Table, sheet: Table, options: Reading) -> Table:
     )
 
 
-def _marked_as_typed(table: Table) -> list[pa.ChunkedArray]:
+def _marked_as_typed(table: Table) -> Columns:
     """Text from a typed file must not be read as numbers once it stands in an untyped table."""
     if table.untyped:
         return table.columns
-    return [c.cast(pa.large_string()) if c.type == pa.string() else c for c in table.columns]
+    marked = {
+        i: column.cast(pa.large_string()) if column.type == pa.string() else column
+        for i, column in written(table.columns).items()
+    }
+    return with_written(table.columns, marked)
 
 
 def _texts(column: pa.ChunkedArray) -> list[str]:
@@ -71,7 +75,8 @@ def _texts(column: pa.ChunkedArray) -> list[str]:
 
 def _key_choices(table: Table) -> dict[int, list[str]]:
     """The columns that may name samples: the first, an index, an id, or one that holds text."""
-    last_row = pa.array([str(column[-1].as_py()) for column in table.columns])
+    last_cells = {i: str(column[-1].as_py()) for i, column in written(table.columns).items()}
+    last_row = pa.array([last_cells.get(i, "0") for i in range(len(table.columns))])
     is_word = matches(last_row, r"\pL") & ~matches(last_row, rf"{NUMBER_LIKE}|(?i)^(nan?|none)$")
     return {
         i: _texts(table.columns[i])
@@ -155,18 +160,13 @@ def _matched_by_name(
     table = replace(
         table,
         names=names,
-        columns=table.columns if len(rows) == len(samples) else _taken(table.columns, rows),
+        columns=table.columns if len(rows) == len(samples) else rows_of(table.columns, rows),
         notes=notes,
         ignored=table.ignored | {names[key]: SAMPLE_NAMES},
     )
     others = [i for i in range(len(sheet.names)) if i != sheet_key]
-    columns = _taken([sheet.columns[i] for i in others], [sheet_rows[row] for row in rows])
+    columns = rows_of([sheet.columns[i] for i in others], [sheet_rows[row] for row in rows])
     return table, replace(sheet, names=[sheet.names[i] for i in others], columns=columns)
-
-
-def _taken(columns: list[pa.ChunkedArray], rows: Sequence[int | None]) -> list[pa.ChunkedArray]:
-    indices = pa.array(rows)
-    return [column.take(indices) for column in columns]
 
 
 def _left_out(names: list[str], others: list[str], place: str) -> list[str]:

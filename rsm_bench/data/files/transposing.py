@@ -50,7 +50,7 @@ def transposed(grid: Table, header: Header, missing: list[str]) -> Table:
         raise UserError("There are no rows of data.")
     is_bare_matrix = header is not True and bool(matches(grid.columns[0][:1], NUMBER_LIKE)[0])
     grid = without_summary_rows(grid, TOTALS)  # a feature may well be called mean
-    columns, notes = grid.columns, grid.notes
+    columns, notes = list(grid.columns), grid.notes
     if not is_bare_matrix:
         columns, notes = _names_and_samples(grid, missing)
     n_samples, n_features = len(columns), len(columns[0])

@@ -1,4 +1,4 @@
-"""Data that is handed over in Python: arrays and DataFrames."""
+"""Data that is handed over in Python: arrays, sparse matrices and DataFrames."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,8 +8,10 @@ import pandas as pd
 import pyarrow as pa
 
 from rsm_bench.data.limits import check_shape
+from rsm_bench.data.sparse_columns import SparseColumns, extended
 from rsm_bench.data.table import Table
 from rsm_bench.errors import UserError
+from rsm_bench.sparsity import is_sparse
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,9 +23,7 @@ class InMemory:
     groups: Any = None
 
     def table(self) -> Table:
-        frame = _as_frame(self.X)
-        names = [name if isinstance(name, str) else f"x{name}" for name in frame.columns]
-        table = Table(names, [_as_column(column) for _, column in frame.items()])
+        table = _as_table(self.X)
         table.is_users_file = self.y is None
         if self.groups is not None:
             table.groups = _append(table, "groups", self.groups)
@@ -33,14 +33,19 @@ class InMemory:
         return table
 
 
-def _as_frame(X: Any) -> pd.DataFrame:
+def _as_table(X: Any) -> Table:
     X = X.to_pandas() if hasattr(X, "to_pandas") else X  # Polars and Arrow
     try:
         n_rows, n_columns = X.shape if hasattr(X, "shape") else np.shape(X)
     except ValueError:
         raise UserError("X must be a table, with a row for each sample.") from None
+    if is_sparse(X):
+        columns = SparseColumns.of(X)
+        return Table([f"x{position}" for position in range(n_columns)], columns)
     check_shape(n_rows, n_columns)
-    return pd.DataFrame(X.toarray() if hasattr(X, "tocsr") else X).infer_objects()
+    frame = pd.DataFrame(X).infer_objects()
+    names = [name if isinstance(name, str) else f"x{name}" for name in frame.columns]
+    return Table(names, [_as_column(column) for _, column in frame.items()])
 
 
 def _as_column(values: pd.Series) -> pa.ChunkedArray:
@@ -63,5 +68,6 @@ def _append(table: Table, name: str, values: Any) -> str:
     while name in map(str.casefold, table.names):
         name += "_"
     table.names.append(name)
-    table.columns.append(_as_column(pd.DataFrame(values).infer_objects().iloc[:, 0]))
+    column = _as_column(pd.DataFrame(values).infer_objects().iloc[:, 0])
+    table.columns = extended(table.columns, [column])
     return name

@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 from joblib import effective_n_jobs
-from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import (
     Tags,
@@ -27,13 +26,13 @@ from rsm_bench.ensemble.design import Design, designs
 from rsm_bench.ensemble.estimators.importance import (
     impurity_importances,
     scrambled_sample,
-    sensitivities,
 )
 from rsm_bench.ensemble.estimators.members import MembersMixin
 from rsm_bench.ensemble.feature_groups import FeatureGroups
 from rsm_bench.ensemble.held_out import Readout
 from rsm_bench.ensemble.preparation import prepare_fold
 from rsm_bench.ensemble.recipe import Recipe
+from rsm_bench.ensemble.room import lack_of_room
 from rsm_bench.ensemble.scoring import metric_of
 from rsm_bench.ensemble.workbench import (
     Workbench,
@@ -103,8 +102,6 @@ class BaseEnsemble(MembersMixin, BaseEstimator):
                 f"n_estimators={self.n_estimators!r} must be a whole number of at least 1."
             )
         matrix, self._levels = checked_matrix(self, X, None, _SPARSE_FORMATS)
-        if self.scale and sparse.issparse(matrix):
-            raise UserError("scale=True would fill a sparse matrix. Make it dense, or do without.")
         self.voting_ = OWN
         if isinstance(self.voting, str):
             self.voting_ = resolve_rule(self.voting, self._task, estimator)
@@ -128,7 +125,7 @@ class BaseEnsemble(MembersMixin, BaseEstimator):
         nominal = self._levels.nominal(n_columns)
         if groups is not None:
             groups = _checked_groups(groups, n_rows)
-        elif self._recipe_with_combiner().searches and not sparse.issparse(matrix):
+        elif self._recipe_with_combiner().searches:
             groups = find_repeats(matrix).groups
         given = Training(matrix, y, self._task, classes, weights, int(seed), nominal, groups)
         fold = prepare_fold(given, estimator, scales=self.scale)
@@ -232,6 +229,8 @@ class BaseEnsemble(MembersMixin, BaseEstimator):
         recipe.check(
             self._task, bench.training.n_outputs, self.voting_, bench.estimator, bench.metric
         )
+        if reason := lack_of_room(bench, recipe):
+            raise UserError(reason)
         [design] = designs(bench, recipe, [Readout(int(self.n_estimators), self.voting_)])
         draw, [self.combiner_] = design.draw, design.combiners.values()
         self._row_draw, self._member_numbers = draw.rows, draw.numbers
@@ -259,7 +258,7 @@ class BaseEnsemble(MembersMixin, BaseEstimator):
             self._batches, self.member_weights_, self._encoder.bounds
         )
         if importances is None:
-            importances = sensitivities(self._combined, self._sample, self._encoder.bounds)
+            importances = self._sample.sensitivities(self._combined)
         return importances / (importances.sum() or 1.0)
 
 

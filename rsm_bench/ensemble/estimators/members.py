@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import check_array, get_tags
+from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from rsm_bench.ensemble.encoding import Encoder
@@ -15,6 +15,7 @@ from rsm_bench.errors import UserError
 from rsm_bench.learners.base import dense
 from rsm_bench.learners.levels import Levels
 from rsm_bench.learners.rebuilding import behind
+from rsm_bench.learners.traits import takes_sparse
 
 # For each ensemble, the batches that were last rebuilt and the result. Kept here, outside the
 # ensemble, so that looking at the members does not enlarge its pickle.
@@ -44,9 +45,9 @@ class MembersMixin:
         A member is a bare copy of `estimator_`, with these exceptions.
 
         - It ends a `Pipeline` if the training table had nominal attributes or missing values, or
-          was sparse and the learner is not. The first step encodes the attributes, and its
-          `get_feature_names_out` names the columns.
-        - It follows a `StandardScaler` if the columns were scaled, or converted from extreme
+          was sparse and either is scaled or must be dense for the learner. The first step encodes
+          the attributes, and its `get_feature_names_out` names the columns.
+        - It follows a `StandardScaler` if dense columns were scaled, or converted from extreme
           units. Trees and LDA on their tuned paths do not: they are in the units of `X`.
         - If it had nothing to learn from, it is a dummy model, or on the tuned path for trees a
           single leaf.
@@ -91,10 +92,11 @@ class MembersMixin:
         encoder = self._encoder
         columns = encoder.columns_of(attributes)
         model = batch.as_estimator(
-            member, self.estimator_, columns, encoder.scaling, encoder.saw_sparse
+            member, self.estimator_, columns, encoder.scaling, encoder.keeps_sparse
         )
-        makes_dense = encoder.saw_sparse and not get_tags(model).input_tags.sparse
-        if not (self._levels.by_column or encoder.saw_missing or makes_dense):
+        makes_dense = encoder.saw_sparse and not (encoder.keeps_sparse and takes_sparse(model))
+        encodes = self._levels.by_column or encoder.saw_missing or encoder.sparse_scaling
+        if not (encodes or makes_dense):
             return model
         names = [
             name if isinstance(name, str) else f"x{name}" for name in self._columns[attributes]
@@ -115,7 +117,7 @@ class AttributeEncoder(TransformerMixin, BaseEstimator):
     levels : Levels
         The values of the nominal ones.
     encoder : Encoder
-        Fills in missing numbers, and gives levels their columns.
+        Fills in missing numbers, gives levels their columns, and scales sparse ones.
     makes_dense : bool
         Whether a sparse table is made dense.
     """

@@ -22,16 +22,22 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self.as_member = as_member
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        matrix, self.levels_ = checked_matrix(self, X, None)
-        nominal, settings = self.levels_.nominal(matrix.shape[1]), {"scales": self.scale}
-        settings["mutes_constants"] = y is not None
-        self.encoder_ = encoder_for(self.model, matrix, nominal, not self.as_member, **settings)
+        matrix, self.levels_ = checked_matrix(self, X, None, "csc")
+        self.encoder_ = encoder_for(
+            self.model,
+            matrix,
+            self.levels_.nominal(matrix.shape[1]),
+            runs_whole=not self.as_member,
+            scales=self.scale,
+            mutes_constants=y is not None,
+            matches_dense=True,
+        )
         return self
 
     def transform(self, X: Any) -> Any:
         check_is_fitted(self)
-        columns = self.encoder_.transform(checked_matrix(self, X, self.levels_)[0])
-        if self.encoder_.one_hot:
+        columns = self.encoder_.transform(checked_matrix(self, X, self.levels_, "csc")[0])
+        if self.encoder_.one_hot or self.encoder_.keeps_sparse:
             return columns
         frame = pd.DataFrame(columns, columns=getattr(self, "feature_names_in_", None))
         for place, levels in self.levels_.by_column.items():

@@ -21,6 +21,8 @@ class BalancedSampler(BaseEstimator):
     array([4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4])
     """
 
+    takes_sparse = True
+
     def fit(self, X: Any, y: Any = None, features: np.ndarray | None = None) -> Self:
         """Start counting the uses of `features`, by default all columns of `X`."""
         self.features_ = np.arange(X.shape[1]) if features is None else features

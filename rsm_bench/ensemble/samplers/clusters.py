@@ -8,8 +8,9 @@ from scipy.spatial.distance import squareform
 from sklearn.base import BaseEstimator
 
 from rsm_bench.errors import UserError
-from rsm_bench.learners.base import dense, is_count
+from rsm_bench.learners.base import is_count
 from rsm_bench.learners.units import Units
+from rsm_bench.sparsity import dense_for
 
 MOST_FEATURES = 15_000  # their correlations take 2 GB
 
@@ -45,7 +46,9 @@ class ClusterSampler(BaseEstimator):
             raise UserError(f"n_clusters={self.n_clusters!r} must be None, or at least 1.")
         if len(self.features_) > MOST_FEATURES:
             raise UserError(f"ClusterSampler takes {MOST_FEATURES:,} features. Select some first.")
-        columns = np.ascontiguousarray(dense(X[:, self.features_]), np.float64)
+        columns = np.ascontiguousarray(
+            dense_for("ClusterSampler", X[:, self.features_]), np.float64
+        )
         columns = Units.standard(columns).transform(columns)
         correlations = squareform(columns.T @ columns, checks=False) / len(columns)
         distances = (1 - np.abs(correlations)).clip(min=0)

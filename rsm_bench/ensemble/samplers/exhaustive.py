@@ -27,6 +27,8 @@ class ExhaustiveSampler(BaseEstimator):
     [[0, 1], [0, 2], [0, 3], [1, 2], [1, 3], [2, 3]]
     """
 
+    takes_sparse = True
+
     def fit(self, X: Any, y: Any = None, features: np.ndarray | None = None) -> Self:
         """Start over with `features`, by default all columns of `X`."""
         self.features_ = np.arange(X.shape[1]) if features is None else features

@@ -9,6 +9,7 @@ subspaces and a function `(X, y, d, rng)` are wrapped as such. It may also have:
 - `replace`, which is set from the ensemble's.
 - `member_for(learner)`, which gives the estimator for its members, or refuses the learner.
 - `two_classes_only = True`.
+- `takes_sparse = True`, or else a sparse `X` is made dense for `fit` if it is small.
 """
 
 import copy
@@ -23,7 +24,8 @@ from rsm_bench.ensemble.parts import call_fit, name_of
 from rsm_bench.ensemble.randomness import ATTRIBUTES
 from rsm_bench.ensemble.workbench import Workbench
 from rsm_bench.errors import UserError
-from rsm_bench.learners.base import Members
+from rsm_bench.learners.base import Members, dense
+from rsm_bench.sparsity import is_small
 
 
 class _FunctionSampler:
@@ -99,7 +101,10 @@ def fitted_sampler(given: Any, replace: bool, bench: Workbench) -> Any:
                 "bench": bench,
             }
             y = None if training.task == "detection" else training.y
-            call_fit(sampler, bench.attribute_table, y, training.seed, offered)
+            X = bench.attribute_table
+            if is_small(X) and not getattr(sampler, "takes_sparse", False):
+                X = dense(X)
+            call_fit(sampler, X, y, training.seed, offered)
         bench.samplers[key] = given, sampler  # holding `given` keeps its id from being reused
     return bench.samplers[key][1]
 

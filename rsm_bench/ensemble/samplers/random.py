@@ -43,12 +43,13 @@ class RandomSampler:
                 "replacement. Lower max_features or set replace=True."
             )
         step = max(1, _NUMBERS_AT_ONCE // max(total, sizes.max()))
-        draws = [
-            self._draw(members[start : start + step], sizes[start : start + step], seed)
-            for start in range(0, len(members), step)
-        ]
         bounds = np.concatenate([[0], np.cumsum(sizes)])
-        return Members(self._choices[np.concatenate(draws)], bounds, members.astype(np.uint64))
+        columns = np.empty(bounds[-1], np.int64)
+        for start in range(0, len(members), step):
+            stop = min(start + step, len(members))
+            draws = self._draw(members[start:stop], sizes[start:stop], seed)
+            columns[bounds[start] : bounds[stop]] = self._choices[draws]
+        return Members(columns, bounds, members.astype(np.uint64))
 
     def _draw(self, members: np.ndarray, sizes: np.ndarray, seed: int) -> np.ndarray:
         total, weights = len(self._choices), self._weights

@@ -14,10 +14,11 @@ from rsm_bench.ensemble.randomness import SIZE, sizes_of
 from rsm_bench.ensemble.samplers.random import RandomSampler
 from rsm_bench.ensemble.workbench import Workbench, in_threads
 from rsm_bench.errors import UserError
-from rsm_bench.learners.base import Members, Training, dense, is_count
+from rsm_bench.learners.base import Members, Training, is_count
 from rsm_bench.learners.linear.lda import Discriminant
 from rsm_bench.learners.neighbours.leave_one_out import LeaveOneOutLearner, LeaveOneOutNeighbors
 from rsm_bench.learners.registry import in_units, safe_units
+from rsm_bench.sparsity import dense_for
 
 Criterion = Callable[[Members], np.ndarray]  # a loss for each of some subspaces
 
@@ -41,6 +42,7 @@ class RaSESampler(BaseEstimator):
     """
 
     two_classes_only = True
+    takes_sparse = True
 
     def __init__(
         self,
@@ -106,7 +108,7 @@ class RaSESampler(BaseEstimator):
 
 
 def _criterion(estimator: Any, training: Training) -> Criterion:
-    training = replace(training, X=dense(training.X))
+    training = replace(training, X=dense_for("RaSE", training.X))
     if isinstance(estimator, LeaveOneOutNeighbors):
         neighbours = LeaveOneOutLearner(estimator, training)
         return lambda members: neighbours.errors(members)[0]

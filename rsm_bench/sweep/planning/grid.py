@@ -23,8 +23,9 @@ from rsm_bench.ensemble.held_out import Readout
 from rsm_bench.ensemble.recipe import Recipe, check_search
 from rsm_bench.ensemble.samplers.interface import is_list
 from rsm_bench.errors import UserError, unknown
-from rsm_bench.learners.traits import is_sampler
+from rsm_bench.learners.traits import is_sampler, takes_sparse
 from rsm_bench.metrics import AUTO, Metric, Task
+from rsm_bench.sparsity import fits_dense, past_the_limit
 from rsm_bench.sweep.config.definitions import Definitions, label_of
 from rsm_bench.sweep.config.methods import Method
 from rsm_bench.sweep.config.schema import Config, Grid
@@ -105,6 +106,7 @@ class Expander:
     def for_dataset(self, dataset: Dataset, n_rows: int, metric: Metric) -> list[Configuration]:
         """`n_rows` is the size of the smallest training fold, and `metric` drives any choices."""
         self._check_samplers(dataset)
+        self._check_room(dataset, n_rows)
         attributes = None if self.definitions.preprocess else Attributes.of(dataset)
         data = DataFacts(dataset.task, len(dataset.classes), attributes, n_rows, metric)
         return self.configurations(dataset.name, data)
@@ -131,6 +133,16 @@ class Expander:
             raise UserError(
                 "cv.second=out_of_bag would score the rows that preprocess has resampled. "
                 "Use cv.second=validation."
+            )
+
+    def _check_room(self, dataset: Dataset, n_rows: int) -> None:
+        """What a later step of `preprocess` is given shows only in the fold."""
+        steps, n_columns = self.definitions.preprocess_steps, dataset.X.shape[1]
+        if steps and not (takes_sparse(steps[0]) or fits_dense(n_rows, n_columns)):
+            raise UserError(
+                f"preprocess: {type(steps[0]).__name__} takes no sparse input, and in "
+                f"{dataset.name} {past_the_limit(n_rows, n_columns)}. Put a step before it that "
+                "selects features, or leave it out."
             )
 
     def _whole(

@@ -8,6 +8,7 @@ import numpy as np
 
 from rsm_bench.data import Dataset
 from rsm_bench.data.dataset import OfficialSplit
+from rsm_bench.data.sparse_frame import SparseFrame
 from rsm_bench.data.splits import READY_MADE, check_given_folds, scheme_of
 from rsm_bench.errors import UserError
 from rsm_bench.sweep.config.definitions import building
@@ -25,12 +26,12 @@ def with_splitter(dataset: Dataset, config: Config) -> Dataset:
     protocol, name = dataset.protocol, type(splitter).__name__
     y = dataset.y if protocol.original_classes is None else protocol.original_classes
     groups = protocol.groups if "groups" in protocol.role_names else None
-    rows = np.arange(len(y))
+    rows, X = np.arange(len(y)), dataset.X
+    if isinstance(X, SparseFrame):
+        X = X.matrix
     try:
         with warnings.catch_warnings(action="ignore"):  # of groups that it ignores; see below
-            folds = [
-                (rows[train], rows[test]) for train, test in splitter.split(dataset.X, y, groups)
-            ]
+            folds = [(rows[train], rows[test]) for train, test in splitter.split(X, y, groups)]
         if not folds or any(np.intersect1d(*fold).size or not len(fold[1]) for fold in folds):
             raise ValueError("it must give test rows, none of which are training rows")
         check_given_folds(folds, replace(protocol, groups=groups))

@@ -4,11 +4,14 @@ A larger share repeats a smaller one's damage and adds to it, so that curves are
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.random import RandomState
+from scipy import sparse
 
-from rsm_bench.learners.base import Training
+from rsm_bench.learners.base import Training, dense
+from rsm_bench.sparsity import canonical
 
 _LABELS, _CELLS = range(2)  # streams of random numbers
 
@@ -28,11 +31,12 @@ def with_label_noise(training: Training, share: float) -> Training:
     return replace(training, y=y)
 
 
-def with_blanks(values: np.ndarray, share: float, seed: int) -> np.ndarray:
-    """That share of the cells becomes missing, whether or not it had a value."""
+def with_blanks(values: Any, n_rows: int, share: float, seed: int) -> Any:
+    """That share of the first rows' cells becomes missing, whether or not it had a value."""
     if not share:
         return values
-    cells = RandomState([seed, _CELLS]).permutation(values.size)[: round(share * values.size)]
-    values = values.copy()
-    values.flat[cells] = np.nan
-    return values
+    n_cells = n_rows * values.shape[1]
+    cells = RandomState([seed, _CELLS]).permutation(n_cells)[: round(share * n_cells)]
+    blanked = dense(values).copy()
+    blanked.flat[cells] = np.nan
+    return canonical(blanked) if sparse.issparse(values) else blanked

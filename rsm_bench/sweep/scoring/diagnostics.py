@@ -18,7 +18,8 @@ class Diagnostics:
     def __init__(self, task: Task, truth: Truth, drawn: Members, n_drawable: int) -> None:
         self._task, self._truth, self._n_drawable = task, truth, n_drawable
         self._y = y = truth.y
-        self._bounds, self._distinct = drawn.bounds, drawn.distinct()[0]
+        self._bounds = drawn.bounds
+        self._n_distinct, self._n_covered = _distinct_counts(drawn.columns, drawn.bounds)
         self._scores, self._size, self._n_constant = np.empty(len(drawn)), 0, 0
         n_paired = min(len(drawn), PAIRED_MEMBERS)
         if truth.classes is not None:
@@ -50,13 +51,12 @@ class Diagnostics:
             self._squares += step * (predictions - self._mean)
 
     def summary(self) -> dict[str, float]:
-        size, n_distinct = self._size, self._distinct.bounds[self._size]
-        n_covered = np.count_nonzero(np.bincount(self._distinct.columns[:n_distinct]))
+        size = self._size
         summary = {
             "d": round(self._bounds[size] / size),
             "member_score": float(self._scores[:size].mean()),
-            "distinct_features": float(n_distinct / size),
-            "coverage": n_covered / self._n_drawable,
+            "distinct_features": float(self._n_distinct[:size].sum() / size),
+            "coverage": int(self._n_covered[:size].sum()) / self._n_drawable,
             "constant_members": self._n_constant,
         }
         if size > 1 and self._task == "classification":
@@ -66,6 +66,19 @@ class Diagnostics:
         elif size > 1:
             summary["ambiguity"] = float(self._squares.mean() / size)
         return summary
+
+
+@kernel
+def _distinct_counts(columns: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each member, how many different columns it has, and how many no earlier member has."""
+    n_distinct, n_new = np.zeros(len(bounds) - 1, np.int64), np.zeros(len(bounds) - 1, np.int64)
+    last_user = np.full(columns.max() + 1, -1)
+    for member in range(len(bounds) - 1):
+        for column in columns[bounds[member] : bounds[member + 1]]:
+            n_distinct[member] += last_user[column] < member
+            n_new[member] += last_user[column] < 0
+            last_user[column] = member
+    return n_distinct, n_new
 
 
 @kernel

@@ -14,6 +14,7 @@ from rsm_bench.ensemble.by_name import in_column_order
 from rsm_bench.ensemble.design import choice_text, designs
 from rsm_bench.ensemble.held_out import Readout
 from rsm_bench.ensemble.preparation import prepare_fold
+from rsm_bench.ensemble.room import lack_of_room
 from rsm_bench.ensemble.workbench import Workbench
 from rsm_bench.learners.base import Queries, Training
 from rsm_bench.metrics import Truth
@@ -31,7 +32,7 @@ class _Shared:
     """What all methods start from."""
 
     preprocessed: Preprocessed
-    asked: np.ndarray  # the values of the test rows, and then of those of `cv.second`
+    asked: Any  # the values of the test rows, and then of those of `cv.second`
     seconds: float
 
 
@@ -75,8 +76,8 @@ class Fold:
         given = with_label_noise(whole.take(split.train), split.label_noise)
         preprocessed = Preprocessed(steps, given, table.attributes)
         asked = table.values[np.append(split.test, self._second_rows)]
-        held_out = slice(len(split.test) if split.validation is None else None)
-        asked[held_out] = with_blanks(asked[held_out], split.test_missing, self._seed)
+        n_held_out = len(split.test) if split.validation is None else asked.shape[0]
+        asked = with_blanks(asked, n_held_out, split.test_missing, self._seed)
         return _Shared(preprocessed, preprocessed.transform(asked), time.perf_counter() - start)
 
     def _prepare(self, procedure: Procedure) -> _Prepared:
@@ -91,6 +92,7 @@ class Fold:
             procedure.estimator,
             scales=procedure.scale,
             runs_whole=runs_whole,
+            matches_dense=True,
             given_inner_folds=(lambda: given.inner_folds) if given.resamples else None,
         )
         bench = Workbench(
@@ -121,6 +123,8 @@ class Fold:
         prepared, outcome, n_test = self._prepare(procedure), Outcome(), len(self._split.test)
         # How many features `preprocess` leaves, the plan could not know.
         if procedure.recipe and (reason := procedure.recipe.too_few(prepared.bench.n_drawable)):
+            return Outcome("skipped", reason)
+        if reason := lack_of_room(prepared.bench, procedure.recipe):
             return Outcome("skipped", reason)
         read = self._ensemble if procedure.recipe else self._whole
         for answer in read(prepared, procedure, [Readout(*pair) for pair in readouts]):

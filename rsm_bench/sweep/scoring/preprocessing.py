@@ -1,7 +1,8 @@
 """The steps of `preprocess=`, fitted on one training fold before any method sees it.
 
 Between steps the table is as a dataset's: whole attributes, with numbered levels. Each step gets
-it imputed and one-hot encoded, unless it takes missing values or categories itself.
+it imputed and one-hot encoded, unless it takes missing values or categories itself. A sparse
+table stays sparse for as long as the steps give sparse output.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.base import clone
 
 from rsm_bench.ensemble.preparation import InnerFold, encoder_for, split_inside
@@ -20,7 +22,8 @@ from rsm_bench.errors import UserError
 from rsm_bench.learners.base import Training, dense
 from rsm_bench.learners.levels import Levels
 from rsm_bench.learners.own_splits import OwnSplits
-from rsm_bench.learners.traits import is_sampler, unset_seeds
+from rsm_bench.learners.traits import is_sampler, takes_sparse, unset_seeds
+from rsm_bench.sparsity import canonical, dense_for, side_by_side, with_columns
 from rsm_bench.sweep.scoring.table import Attributes
 
 
@@ -48,7 +51,7 @@ class Preprocessed:
         if steps and not self.resamples:
             self.training = self.training.take(np.argsort(order))
 
-    def transform(self, values: np.ndarray) -> np.ndarray:
+    def transform(self, values: Any) -> Any:
         for step in self._steps:
             if isinstance(step, _Transformer):
                 with _naming(step.model):
@@ -79,18 +82,24 @@ def _naming(step: Any, where: str = "") -> Iterator[None]:
 class _Input:
     """Encodes rows for one step."""
 
-    def __init__(self, step: Any, attributes: Attributes, values: np.ndarray) -> None:
+    def __init__(self, step: Any, attributes: Attributes, values: Any) -> None:
         self._attributes = attributes
-        self.encoder = encoder_for(step, values, attributes.nominal, runs_whole=True)
+        if not takes_sparse(step):
+            values = dense_for("it", values)
+        self.encoder = encoder_for(
+            step, values, attributes.nominal, runs_whole=True, matches_dense=True
+        )
         self.names = attributes.names
         if self.encoder.one_hot:
             self.names = [f"x{place}" for place in range(self.encoder.bounds[-1])]
 
-    def encode(self, values: np.ndarray) -> Any:
+    def encode(self, values: Any) -> Any:
         columns = self.encoder.transform(values).copy()  # a step may work in place
         return columns if self.encoder.one_hot else self._attributes.frame(columns)
 
-    def decode(self, X: Any) -> np.ndarray:
+    def decode(self, X: Any) -> Any:
+        if self.encoder.keeps_sparse:
+            return canonical(X)
         if self.encoder.one_hot:
             return self.encoder.decode(np.asarray(dense(X), np.float64))
         return self._attributes.levels.to_matrix(pd.DataFrame(X))
@@ -126,12 +135,12 @@ class _Transformer:
     def __init__(self, model: Any, attributes: Attributes, training: Training) -> None:
         self.model, self._always = model, np.array(attributes.always, np.int64)
         self._given = np.setdiff1d(np.arange(len(attributes.names)), self._always)
-        values = training.X[:, self._given]
+        values, self._is_sparse = training.X[:, self._given], sparse.issparse(training.X)
         model.set_params(**OwnSplits(model).settings(training))
         self._input = _Input(model, attributes.take(self._given), values)
-        output = _as_frame(model.fit_transform(self._input.encode(values), _labels(training)))
-        if not output.shape[1] or len(output) != len(values):
-            raise ValueError(f"it gave {len(output)} rows of {output.shape[1]} features")
+        output = self._as_table(model.fit_transform(self._input.encode(values), _labels(training)))
+        if not output.shape[1] or output.shape[0] != values.shape[0]:
+            raise ValueError(f"it gave {output.shape[0]} rows of {output.shape[1]} features")
         self._sources = self._find_sources()
         if self._sources is not None:
             self._kept = np.union1d(self._sources, self._always)
@@ -140,8 +149,9 @@ class _Transformer:
         elif attributes.feature_groups is not None:
             raise ValueError("it makes new features, for which feature_groups has no labels")
         else:
-            self.attributes = _new_attributes(output, attributes.take(self._always))
-            self._output_levels = Levels.of(output)
+            self._output_levels = Levels({}) if sparse.issparse(output) else Levels.of(output)
+            always = attributes.take(self._always)
+            self.attributes = _new_attributes(output, self._output_levels, always)
         self.training = self._with(training, self._values(training.X, output))
 
     def _find_sources(self) -> np.ndarray | None:
@@ -155,38 +165,47 @@ class _Transformer:
             return None
         return self._given[self._input.encoder.attributes[columns]]
 
-    def _values(self, before: np.ndarray, output: pd.DataFrame) -> np.ndarray:
-        if self._sources is None:
-            values = np.hstack([self._output_levels.to_matrix(output), before[:, self._always]])
+    def _as_table(self, output: Any) -> pd.DataFrame | sparse.csc_array:
+        if self._is_sparse and sparse.issparse(output):
+            return canonical(output)
+        return pd.DataFrame(dense(output)).infer_objects()
+
+    def _values(self, before: Any, output: Any) -> Any:
+        is_sparse = sparse.issparse(output)
+        if self._sources is None and is_sparse:
+            values = side_by_side(output, before[:, self._always])
+        elif self._sources is None:
+            always = dense(before[:, self._always])
+            values = np.hstack([self._output_levels.to_matrix(output), always])
+        elif is_sparse:
+            places = np.searchsorted(self._kept, self._sources)
+            values = with_columns(before[:, self._kept], places, output)
         else:
-            values = before[:, self._kept]
+            values = dense(before[:, self._kept])
             places = np.searchsorted(self._kept, self._sources[self._is_number])
             values[:, places] = output.loc[:, self._is_number].to_numpy(np.float64)
-        if np.isinf(values).any():
+        if np.isinf(values.data if is_sparse else values).any():
             raise ValueError("it gave infinite values")
         return values
 
-    def _with(self, training: Training, values: np.ndarray) -> Training:
+    def _with(self, training: Training, values: Any) -> Training:
         return replace(training, X=values, nominal=self.attributes.nominal)
 
-    def transform(self, values: np.ndarray) -> np.ndarray:
+    def transform(self, values: Any) -> Any:
         output = self.model.transform(self._input.encode(values[:, self._given]))
-        return self._values(values, _as_frame(output))
+        return self._values(values, self._as_table(output))
 
     def apply(self, training: Training) -> Training:
         return self._with(training, self.transform(training.X))
 
 
-def _as_frame(output: Any) -> pd.DataFrame:
-    return pd.DataFrame(dense(output)).infer_objects()
-
-
-def _new_attributes(output: pd.DataFrame, always: Attributes) -> Attributes:
+def _new_attributes(output: Any, own_levels: Levels, always: Attributes) -> Attributes:
     n_new = output.shape[1]
-    names = [name if isinstance(name, str) else f"component {name}" for name in output.columns]
+    columns = getattr(output, "columns", range(n_new))
+    names = [name if isinstance(name, str) else f"component {name}" for name in columns]
     levels = {n_new + place: texts for place, texts in always.levels.by_column.items()}
     return Attributes(
         names + always.names,
-        Levels(Levels.of(output).by_column | levels),
+        Levels(own_levels.by_column | levels),
         always=tuple(n_new + place for place in always.always),
     )

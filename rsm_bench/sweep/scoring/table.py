@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rsm_bench.data import Dataset
+from rsm_bench.data.sparse_frame import SparseFrame
 from rsm_bench.ensemble.feature_groups import FeatureGroups
 from rsm_bench.learners.levels import Levels
 from rsm_bench.metrics import Task
@@ -23,7 +24,7 @@ class Attributes:
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
-        levels = Levels.of(dataset.X)
+        levels = Levels({}) if isinstance(dataset.X, SparseFrame) else Levels.of(dataset.X)
         return cls(list(dataset.X.columns), levels, dataset.feature_groups, dataset.always)
 
     @property
@@ -65,7 +66,7 @@ class Attributes:
 @dataclass(frozen=True)
 class NumericTable:
     digest: str  # of the values and of all names
-    values: np.ndarray  # with numbered levels, and NaN for whatever is missing
+    values: Any  # dense or sparse, with numbered levels, and NaN for whatever is missing
     attributes: Attributes
     y: np.ndarray
     task: Task
@@ -74,7 +75,10 @@ class NumericTable:
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
         attributes = Attributes.of(dataset)
-        values = np.ascontiguousarray(attributes.levels.to_matrix(dataset.X))
+        if isinstance(dataset.X, SparseFrame):
+            values = dataset.X.matrix
+        else:
+            values = np.ascontiguousarray(attributes.levels.to_matrix(dataset.X))
         return cls(
             dataset.named_digest, values, attributes, dataset.y, dataset.task, dataset.labels
         )

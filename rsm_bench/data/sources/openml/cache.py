@@ -4,13 +4,15 @@ import hashlib
 import json
 import re
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from rsm_bench.data.settings import without_credentials
+from rsm_bench.data.sparse_columns import Columns, SparseColumns
 from rsm_bench.files import cache_folder, write_atomically
+from rsm_bench.sparsity import canonical
 
 CHECKSUM_BYTES = 32
 
@@ -20,6 +22,29 @@ class Record(NamedTuple):
 
     table: pa.Table
     facts: dict[str, Any]
+
+    @classmethod
+    def of_dataset(cls, names: list[str], columns: Columns, facts: dict[str, Any]) -> Self:
+        """A sparse row is stored as two lists, beside its other cells under their positions."""
+        if not isinstance(columns, SparseColumns):
+            return cls(pa.table(columns, names=names), facts)
+        rows = columns.matrix.tocsr()
+        stored = {
+            "positions": pa.LargeListArray.from_arrays(rows.indptr, rows.indices),
+            "values": pa.LargeListArray.from_arrays(rows.indptr, rows.data),
+            **{str(position): column for position, column in columns.written.items()},
+        }
+        return cls(pa.table(stored), facts | {"sparse_names": names})
+
+    def dataset(self) -> tuple[list[str], Columns]:
+        """The names and columns that `of_dataset` was given."""
+        if (names := self.facts.get("sparse_names")) is None:
+            return self.table.column_names, self.table.columns
+        positions, values = (column.combine_chunks() for column in self.table.columns[:2])
+        parts = (part.to_numpy() for part in (values.values, positions.values, positions.offsets))
+        matrix = canonical(canonical(tuple(parts), (len(names), len(self.table))).T)
+        written = {int(name): self.table[name] for name in self.table.column_names[2:]}
+        return names, SparseColumns(matrix, written)
 
 
 def record_path(server: str, kind: str, number: int) -> Path:

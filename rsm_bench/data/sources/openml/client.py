@@ -50,7 +50,7 @@ def download_dataset(number: int) -> Record:
         "ignored": named(dataset.ignore_attribute or []),
         "row_id": named([dataset.row_id_attribute or ""]),
     }
-    return Record(pa.table(table.columns, names=table.names), facts)
+    return Record.of_dataset(table.names, table.columns, facts)
 
 
 def download_task(number: int) -> Record:

@@ -46,24 +46,19 @@ class OpenML:
 
     def dataset(self, number: int, target: Column | None) -> tuple[str, Table]:
         """The dataset's name and table. `target` overrides its default target."""
-        columns, facts = self._record("dataset", number)
+        record = self._record("dataset", number)
+        (names, columns), facts = record.dataset(), record.facts
         default = facts["target"]
-        if target is None and default not in columns.column_names:
+        if target is None and default not in names:
             raise UserError(
                 "OpenML names no single target for it. "
                 f"Give one: {{source:openml:{number},target:NAME}}."
             )
         ignored = dict.fromkeys(facts["ignored"], "ignored on OpenML")
         ignored |= dict.fromkeys(facts["row_id"], "row id on OpenML")
-        if default and default not in columns.column_names:
+        if default and default not in names:
             ignored |= dict.fromkeys(map(str.strip, default.split(",")), "another target")
-        table = Table(
-            columns.column_names,
-            columns.columns,
-            target=default,
-            ignored=ignored,
-            declares_types=True,
-        )
+        table = Table(names, columns, target=default, ignored=ignored, declares_types=True)
         return facts["name"], table
 
     def task(self, number: int) -> tuple[str, Table]:
