@@ -74,7 +74,7 @@ def encoder_for(
     makes_dense = may_centre = False
     if sparse.issparse(X):
         may_centre = ignores_origin(estimator)
-        could_differ = keeps_categories or keeps_missing or not is_same_on_sparse(estimator)
+        could_differ = runs_whole or not is_same_on_sparse(estimator)
         makes_dense = is_small(X) and (
             (scales and not may_centre) or (matches_dense and could_differ)
         )

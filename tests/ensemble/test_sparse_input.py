@@ -16,10 +16,11 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from sparse_tables import huge_table, sparse_table
 
-from rsm_bench import BalancedSampler, ClusterSampler, RandomSubspaceRegressor, RaSEClassifier
+from rsm_bench import BalancedSampler, ClusterSampler, RandomSubspaceRegressor, RaSESampler
 from rsm_bench import RandomSubspaceClassifier as RSM
 from rsm_bench.ensemble.encoding import Encoder
 from rsm_bench.ensemble.estimators.importance import DenseSample, SparseSample
+from rsm_bench.ensemble.preparation import prepare_fold
 from rsm_bench.errors import UserError
 from rsm_bench.learners.base import Training
 
@@ -76,6 +77,25 @@ def test_the_encoder_gives_canonical_columns_scaled_as_scikit_learn_does():
     assert encoded.has_canonical_format
     assert encoded.nnz == len(rows)
     assert_allclose(encoded.toarray(), StandardScaler(with_mean=False).fit_transform(X))
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(len(Y)) % 7])
+def test_learners_get_canonical_columns_in_inner_folds_too(groups):
+    nominal = np.zeros(X.shape[1], bool)
+    given = Training(
+        sparse.csr_matrix(AWKWARD),
+        Y,
+        "classification",
+        np.arange(3),
+        nominal=nominal,
+        groups=groups,
+    )
+    fold = prepare_fold(given, KNeighborsClassifier(), scales=True)
+    for training in fold.training, *(part for inner in fold.inner_folds() for part in inner):
+        table, expected = training.X, sparse.csc_array(training.X.toarray())
+        assert isinstance(table, sparse.csc_array)
+        assert (table.dtype, table.indices.dtype) == (np.float64, np.int32)
+        np.testing.assert_array_equal(table.indices, expected.indices)
 
 
 def test_univariate_weights_are_the_dense_ones_and_scikit_learns():
@@ -138,7 +158,7 @@ def test_a_huge_table_is_never_filled_and_its_telling_columns_are_found(learner,
     ("model", "message"),
     [
         (RSM(LDA(), 2, max_features=0.9), "LinearDiscriminantAnalysis takes no sparse input"),
-        (RaSEClassifier(n_estimators=2), "RaSE takes no sparse input|LinearDiscriminantAnalysis"),
+        (RSM(LDA(), 2, max_features=5, sampler=RaSESampler()), "RaSE takes no sparse input"),
         (RSM(sampler=ClusterSampler()), "takes 15,000 features"),
     ],
 )
