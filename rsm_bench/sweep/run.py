@@ -8,11 +8,11 @@ from typing import Any
 from rsm_bench import analysis
 from rsm_bench.analysis.reproduction.checks import write_reproduction
 from rsm_bench.errors import UserError
+from rsm_bench.processes import main_script_hidden
 from rsm_bench.results import Results, read_results
 from rsm_bench.sweep import driver
 from rsm_bench.sweep.config.keywords import config_of
 from rsm_bench.sweep.config.schema import Config
-from rsm_bench.sweep.execution.processes import main_script_hidden
 from rsm_bench.terminal import say
 
 _MOST_REASONS = 30

@@ -10,9 +10,9 @@ from multiprocessing.connection import Connection
 from threadpoolctl import threadpool_limits
 
 from rsm_bench.errors import UserError
+from rsm_bench.processes import kill_tree, start_process
 from rsm_bench.sweep.execution.compilation import ensure_compiled
 from rsm_bench.sweep.execution.jobs import Job
-from rsm_bench.sweep.execution.processes import kill_tree, start_process
 from rsm_bench.sweep.scoring.fold import Fold
 from rsm_bench.sweep.scoring.procedure import Outcome
 from rsm_bench.sweep.scoring.table import NumericTable

@@ -9,8 +9,8 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
+from rsm_bench.processes import kill_tree, start_process
 from rsm_bench.sweep.config.schema import Tracking
-from rsm_bench.sweep.execution.processes import kill_tree, start_process
 from rsm_bench.sweep.tracking.client import sqlite_path, tracking_uri, without_secrets
 from rsm_bench.sweep.tracking.mirror import Mirror
 
