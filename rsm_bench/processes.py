@@ -1,5 +1,6 @@
 """Child processes that leave Ctrl-C to their parent and never outlive it."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -7,12 +8,16 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import Any, TypeVar
 
 import psutil
+
+CAN_FORK = sys.platform == "linux"  # Windows cannot, and on macOS it is unsafe
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def start_process(
@@ -20,15 +25,55 @@ def start_process(
 ) -> tuple[Any, Connection]:
     """Run `serve(connection, *args)` in a child. Returns it and this end of the connection."""
     # A fork inherits the imports and the loaded kernels, which saves each child over a second.
-    context: Any = multiprocessing.get_context(
-        "fork" if may_fork and sys.platform == "linux" else "spawn"
-    )
+    context: Any = multiprocessing.get_context("fork" if may_fork and CAN_FORK else "spawn")
     ours, theirs = context.Pipe()
     process = context.Process(target=_run, args=(os.getpid(), serve, theirs, *args), daemon=True)
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # idle threads
         process.start()
     theirs.close()
     return process, ours
+
+
+def map_in_forks(
+    function: Callable[[Item], Result], items: Sequence[Item], n_processes: int
+) -> list[Result]:
+    """`function` of each item, shared among this process and forks of it.
+
+    Only the results are pickled. What a fork does not deliver is done here, so that an error is
+    raised as usual. Without forks all is done here, as a spawned child is too slow to start.
+    """
+    n_forks = min(n_processes, len(items)) - 1
+    if n_forks < 1 or not CAN_FORK or multiprocessing.current_process().daemon:
+        return [function(item) for item in items]
+    n_taken = multiprocessing.get_context("fork").Value("q", 0)
+
+    def take_until_none_is_left() -> dict[int, Result]:
+        results: dict[int, Result] = {}
+        while True:
+            with n_taken.get_lock():
+                place = n_taken.value
+                n_taken.value += 1
+            if place >= len(items):
+                return results
+            results[place] = function(items[place])
+
+    def serve(connection: Connection) -> None:
+        with suppress(Exception):
+            connection.send(take_until_none_is_left())
+
+    with ExitStack() as stack:
+        connections = []
+        for _ in range(n_forks):
+            process, connection = start_process(serve)
+            stack.callback(kill_tree, process)
+            connections.append(stack.enter_context(connection))
+        results = take_until_none_is_left()
+        for connection in connections:
+            with suppress(EOFError, OSError):
+                results |= connection.recv()
+    return [
+        results[place] if place in results else function(item) for place, item in enumerate(items)
+    ]
 
 
 @contextmanager
@@ -51,6 +96,8 @@ def main_script_hidden() -> Iterator[None]:
 
 def _run(parent: int, serve: Callable[..., object], *args: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.freeze()  # looking through what a fork inherits would copy it, page by page
+    gc.set_threshold(2000)  # whatever the parent's pace: garbage here may hold large arrays
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
     with suppress(EOFError, ConnectionError):
         serve(*args)

@@ -39,7 +39,7 @@ def main(options: Namespace) -> int:
     else:
         study = analysis.merge([_read(place, uri) for place in places])
     settings["ensemble_size"] = settings.pop("L", None)
-    page = analysis.write_report(study, out, **settings)
+    page = analysis.write_report(study, out, n_jobs=-1, **settings)
     if len(study.parts) == 1:
         write_reproduction(study.parts[0], out)
     show_summary(study, **settings)

@@ -15,6 +15,7 @@ from rsm_bench.analysis import markdown_summary, merge, summary_table, write_rep
 from rsm_bench.analysis.report.export import to_latex
 from rsm_bench.analysis.report.page import render_page
 from rsm_bench.errors import UserError
+from rsm_bench.inventory import our_files
 from rsm_bench.results import write_results
 
 NAMES = ["a<b>&_50%", "=1+1", r"$\nope{$", "[x]*|~^#", "数据 é", "<script>alert(1)</script>"]
@@ -215,3 +216,10 @@ def test_any_voting_and_any_method_can_be_reported(tmp_path):
     study = merge([replace(results, scores=scores)])
     assert "<my $vote> voting" in Page(write_report(study, tmp_path)).text
     assert summary_table(study).set_index("method").loc["ours (tree)", "voting"] == "stacking"
+
+
+def test_the_report_is_the_same_however_many_processes_draw_it(tmp_path):
+    study = merge([simulate(2, **DEFAULT_GRID)])
+    pages = [write_report(study, tmp_path / str(n_jobs), n_jobs=n_jobs) for n_jobs in (1, 2)]
+    assert "data:image/png" in pages[0].read_text(encoding="utf-8")
+    assert our_files(pages[0].parent) == our_files(pages[1].parent)

@@ -12,6 +12,7 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from matplotlib.transforms import ScaledTranslation
 
+from rsm_bench.analysis.figures import font
 from rsm_bench.analysis.scoreboard import Scoreboard
 from rsm_bench.errors import UserError
 
@@ -36,7 +37,6 @@ _COLOURS = {
 }
 _SPARE = ["#CC6677", "#117733", "#000000", "#44AA99", "#661100", "#6699CC", "#DDCC77"]
 _THEME = {
-    "font.family": "DejaVu Sans",
     "font.size": 9.5,
     "axes.titlesize": 10,
     "axes.titlelocation": "left",
@@ -57,7 +57,8 @@ class NothingToDraw(UserError):
 @contextmanager
 def theme() -> Iterator[None]:
     """The report's style, whatever the user's matplotlibrc says."""
-    with mpl.style.context(["default", dict(sns.axes_style("whitegrid")), _THEME]):
+    layers = [dict(sns.axes_style("whitegrid")), _THEME, {"font.family": font.families()}]
+    with mpl.style.context(["default", *layers]):
         yield
 
 

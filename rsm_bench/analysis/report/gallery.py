@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from io import BytesIO
+from itertools import chain, islice
 
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -16,8 +17,19 @@ from rsm_bench.analysis.questions.explanations import TRAITS
 from rsm_bench.analysis.scoreboard import Scoreboard
 from rsm_bench.analysis.settings import BASELINE_PHRASES
 from rsm_bench.analysis.shared_scores import SharedScores
+from rsm_bench.processes import map_in_forks
 
 _DPI = 170
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """A figure that is yet to be drawn, by `draw(ax=...)`."""
+
+    name: str
+    caption: str
+    draw: Callable[..., object]
+    size: tuple[float, float] = style.PANEL
 
 
 @dataclass(frozen=True)
@@ -32,40 +44,47 @@ class Picture:
     def source(self) -> str:
         return f"data:image/png;base64,{b64encode(self.png).decode()}"
 
+    @property
+    def files(self) -> dict[str, bytes]:
+        return {f"figures/{self.name}.png": self.png, f"figures/{self.name}.pdf": self.pdf}
 
-def render(
-    name: str, caption: str, draw: Callable[..., object], size: tuple[float, float] = style.PANEL
-) -> list[Picture]:
-    """The picture that `draw(ax=...)` makes, or none if it has nothing to show."""
+
+def render(groups: list[list[Sketch]], n_processes: int = 1) -> list[list[Picture]]:
+    """The pictures of each group, without those that have nothing to show."""
+    pictures = iter(map_in_forks(_picture, list(chain(*groups)), n_processes))
+    return [[picture for picture in islice(pictures, len(group)) if picture] for group in groups]
+
+
+def _picture(sketch: Sketch) -> Picture | None:
     with style.theme(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")  # the tables spell such names
-        figure = Figure(figsize=size, dpi=_DPI)
+        figure = Figure(figsize=sketch.size, dpi=_DPI)
         FigureCanvasAgg(figure)
         try:
-            draw(ax=figure.subplots())
+            sketch.draw(ax=figure.subplots())
         except style.NothingToDraw:
-            return []
+            return None
         figure.tight_layout(pad=0.6)
         figure.set_layout_engine(None)  # or each format would lay it out again
         png, pdf = BytesIO(), BytesIO()
         figure.savefig(png, format="png")
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return [Picture(name, caption, png.getvalue(), pdf.getvalue(), size[0])]
+    return Picture(sketch.name, sketch.caption, png.getvalue(), pdf.getvalue(), sketch.size[0])
 
 
-def of_ranking(shared: SharedScores, suffix: str) -> list[Picture]:
+def of_ranking(shared: SharedScores, suffix: str) -> list[Sketch]:
     """The figures that go with a ranking."""
     bars = (
         " A bar joins neighbours that the test cannot tell apart." if shared.ranking.groups else ""
     )
     return [
-        *render(
+        Sketch(
             f"critical-difference{suffix}",
             f"Critical-difference diagram; the best rank is on the left.{bars}",
             partial(figures.critical_difference_diagram, shared.board, shared),
             ranking.diagram_size(shared),
         ),
-        *render(
+        Sketch(
             f"cost{suffix}",
             "The time to search, fit and predict. Work that methods share is charged to none.",
             partial(figures.cost, shared.board, shared),
@@ -74,8 +93,8 @@ def of_ranking(shared: SharedScores, suffix: str) -> list[Picture]:
     ]
 
 
-def of_learner(board: Scoreboard, learner: str, suffix: str) -> list[Picture]:
-    """Every figure that the sweep supports for RSM with this learner."""
+def of_learner(board: Scoreboard, learner: str, suffix: str) -> list[Sketch]:
+    """Every figure of RSM with this learner, whether or not the sweep supports it."""
     rsm, title = lineup.rsm_headline(board, learner), board.metric.title
     side = "Below" if board.metric.lower_is_better else "Above"
     plans: dict[str, tuple[str, Callable[..., object]]] = {
@@ -92,7 +111,6 @@ def of_learner(board: Scoreboard, learner: str, suffix: str) -> list[Picture]:
         plans[f"gain-{trait}"] = caption, partial(figures.gain_against, trait=trait)
     plans["kappa-error"] = "Kappa-error diagram. A line joins one dataset.", figures.kappa_error
     return [
-        picture
+        Sketch(f"{name}-{suffix}", caption, partial(draw, board, learner=learner))
         for name, (caption, draw) in plans.items()
-        for picture in render(f"{name}-{suffix}", caption, partial(draw, board, learner=learner))
     ]

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from rsm_bench.analysis.questions.findings import signed
 from rsm_bench.analysis.report.export import formatted, is_numeric
@@ -17,6 +16,8 @@ def render_page(template: str | Path, **context: Any) -> str:
 
     A template extends "base.html", which wants `title`, and may import "parts.html".
     """
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined  # a rerun needs no page
+
     folders = [_TEMPLATES]
     if isinstance(template, Path):
         folders, template = [template.parent, _TEMPLATES], template.name

@@ -1,10 +1,12 @@
 """Write the report: one HTML page, and each figure and table as files."""
 
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+from joblib import cpu_count, effective_n_jobs
 
 from rsm_bench.analysis import lineup, tables
 from rsm_bench.analysis.questions.verdicts import verdicts_of
@@ -49,11 +51,10 @@ class _Files:
         self.contents[f"tables/{name}.tex"] = to_latex(table)
         return Sheet(name, table.dropna(axis=1, how="all"))
 
-    def pictures(self, pictures: list["Picture"]) -> list["Picture"]:
-        for picture in pictures:
-            self.contents[f"figures/{picture.name}.png"] = picture.png
-            self.contents[f"figures/{picture.name}.pdf"] = picture.pdf
-        return pictures
+    def pictures(self, drawn: list[list["Picture"]]) -> list[list["Picture"]]:
+        for picture in chain(*drawn):
+            self.contents |= picture.files
+        return drawn
 
 
 def _is_of_a_report(name: str) -> bool:
@@ -69,6 +70,7 @@ def write_report(
     alpha: float = 0.05,
     rope: float = 1.0,
     ensemble_size: int | None = None,
+    n_jobs: int = 1,
 ) -> Path:
     """Write `report.html`, `figures/` and `tables/`.
 
@@ -92,6 +94,8 @@ def write_report(
     ensemble_size : int, default=None
         The L of the headlines. By default the study's `headline_L`, or else the largest that the
         methods share.
+    n_jobs : int, default=1
+        How many processes draw the figures, on Linux. -1 means one for each core.
 
     Returns
     -------
@@ -107,12 +111,13 @@ def write_report(
         study, metric, posthoc=posthoc, alpha=alpha, rope=rope, ensemble_size=ensemble_size
     )
     files, causes = _Files(), tables.causes(study)
+    n_processes = min(effective_n_jobs(n_jobs), cpu_count())
     page = render_page(
         "report.html",
         title=study.name,
         study=study,
         extent=extent(study),
-        sections=[_section(board, files, len(study.tasks) > 1) for board in boards],
+        sections=[_section(board, files, len(study.tasks) > 1, n_processes) for board in boards],
         unscored=[task for task in study.tasks if all(board.task != task for board in boards)],
         datasets=files.sheet("datasets", tables.datasets(study)),
         unfinished=files.sheet("unfinished", tables.unfinished(study)),
@@ -128,7 +133,9 @@ def write_report(
     return path
 
 
-def _section(board: Scoreboard, files: _Files, among_tasks: bool) -> dict[str, Any]:
+def _section(
+    board: Scoreboard, files: _Files, among_tasks: bool, n_processes: int
+) -> dict[str, Any]:
     from rsm_bench.analysis.report import gallery  # matplotlib and seaborn are slow to import
 
     tag = f"-{board.task}" if among_tasks else ""
@@ -137,26 +144,30 @@ def _section(board: Scoreboard, files: _Files, among_tasks: bool) -> dict[str, A
         scores_to_rank(board),
         lineup.learners(board),
     )
+    scopes = list(zip(ranked, [tag, f"{tag}-wide"], strict=False))
+    stems = _file_stems(learners[:_LEARNERS_DRAWN])
+    sketches = [
+        *(gallery.of_ranking(shared, suffix) for shared, suffix in scopes),
+        *(gallery.of_learner(board, learner, stem + tag) for learner, stem in stems.items()),
+    ]
+    drawn = files.pictures(gallery.render(sketches, n_processes))  # at once, to share out the work
     rankings = [
         {
             "notes": ranking_notes(shared),
-            "main": files.sheet(f"ranking{tag}{scope}", tables.ranking(board, shared)),
-            "pairs": files.sheet(f"pairwise{tag}{scope}", tables.pairwise(board, shared)),
-            "pictures": files.pictures(gallery.of_ranking(shared, tag + scope)),
+            "main": files.sheet(f"ranking{suffix}", tables.ranking(board, shared)),
+            "pairs": files.sheet(f"pairwise{suffix}", tables.pairwise(board, shared)),
+            "pictures": pictures,
         }
-        for shared, scope in zip(ranked, ["", "-wide"], strict=False)
+        for (shared, suffix), pictures in zip(scopes, drawn, strict=False)
     ]
-    galleries = {
-        learner: files.pictures(gallery.of_learner(board, learner, stem + tag))
-        for learner, stem in _file_stems(learners[:_LEARNERS_DRAWN]).items()
-    }
+    galleries = zip(stems, drawn[len(scopes) :], strict=True)
     return {
         "board": board,
         "answers": answered,
         "headlines": headline_descriptions(board),
         "scoring": scoring_notes(ranked[-1]),
         "rankings": rankings,
-        "galleries": {learner: pictures for learner, pictures in galleries.items() if pictures},
+        "galleries": {learner: pictures for learner, pictures in galleries if pictures},
         "undrawn": learners[_LEARNERS_DRAWN:],
         "findings": files.sheet(f"findings{tag}", tables.findings(board, answered)),
         "per_dataset": files.sheet(f"per-dataset{tag}", tables.per_dataset(board)),

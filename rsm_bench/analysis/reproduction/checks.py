@@ -165,17 +165,14 @@ def write_reproduction(results: Results, out: Path) -> Reproduction | None:
             f"The scores are stored, but the {name} page needs configurations that this grid lacks "
             f"({type(error).__name__}: {error}). Run the study unchanged, or set analysis=null."
         ) from error
-    pictures = [
-        picture
+    sketches = [
+        gallery.Sketch(f"reproduction-{stem}", caption, draw, (6.4, 3.9))
         for stem, (caption, draw) in reproduction.figures.items()
-        for picture in gallery.render(f"reproduction-{stem}", caption, draw, (6.4, 3.9))
     ]
+    [pictures] = gallery.render([sketches])
     files: dict[str, bytes | str] = {}
     for picture in pictures:
-        files |= {
-            f"figures/{picture.name}.png": picture.png,
-            f"figures/{picture.name}.pdf": picture.pdf,
-        }
+        files |= picture.files
     notices = [f"Not at hand: {problem['source']}." for problem in results.manifest["problems"]]
     if results.manifest["size"] == "quick":
         notices.insert(
