@@ -1,5 +1,6 @@
 """Run units on this machine's cores, or hand them to Dask."""
 
+import time
 from collections import deque
 from collections.abc import Callable, Generator
 from functools import lru_cache
@@ -18,6 +19,7 @@ from rsm_bench.sweep.scoring.table import NumericTable
 
 # Finished units as they arrive, with None now and then while nothing does.
 FinishedUnits = Generator[tuple[Unit, Outcome] | None, None, None]
+_CHECK_EVERY = 0.1  # seconds, at which a silent worker is checked for being dead or late
 
 
 def n_workers(config: Config) -> int:
@@ -48,6 +50,7 @@ def _run_locally(units: list[Unit], config: Config) -> FinishedUnits:
     waiting = deque(units_by_job(units, n_workers(config), most_seconds=60))
     table_of = lru_cache(maxsize=16)(NumericTable.of)
     running: dict[Worker, deque[Unit]] = {}
+    next_check = 0.0
     try:
         for _ in range(min(n_workers(config), len(waiting))):
             running[Worker(config.timeout)] = deque()
@@ -58,8 +61,13 @@ def _run_locally(units: list[Unit], config: Config) -> FinishedUnits:
                     job = job_of(next_units, config.seed, config.predictions)
                     worker.begin(table_of(next_units[0].dataset), job)
             busy = [worker for worker, pending in running.items() if pending]
-            if not wait([worker.connection for worker in busy], timeout=0.1):
+            ready = wait([worker.connection for worker in busy], timeout=_CHECK_EVERY)
+            if not ready:
                 yield None
+            if time.monotonic() < next_check:
+                busy = [worker for worker in busy if worker.connection in ready]
+            else:
+                next_check = time.monotonic() + _CHECK_EVERY
             for worker in busy:
                 if outcome := worker.poll():
                     yield running[worker].popleft(), outcome
