@@ -3,6 +3,7 @@
 import argparse
 import errno
 import gc
+import os
 import signal
 import sys
 from collections.abc import Iterator
@@ -98,6 +99,15 @@ def _working_folder_hidden() -> Iterator[None]:
         sys.path[:] = before
 
 
+def _start_quickly() -> None:
+    """Settings for a short-lived process that is ours alone."""
+    # Imports and plans make many objects and little garbage. At Python's own pace, looking for it
+    # takes a quarter of a small sweep.
+    gc.set_threshold(1_000_000)
+    # Idle BLAS threads spin for 2**28 cycles after each import and fork, on cores that we need.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
+
+
 def main(arguments: list[str] | None = None) -> int:
     """Exit codes: 0 done, 1 some work failed, 2 bad input, 130 interrupted."""
     parser = make_parser()
@@ -110,6 +120,7 @@ def main(arguments: list[str] | None = None) -> int:
     if not (options.command or options.version or options.shell_completion):
         parser.error("the following arguments are required: COMMAND")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # as a batch system stops a job
+    _start_quickly()
     try:
         options.words += hydra_flags.as_words(options)
         command = hydra_flags.command_of(options)

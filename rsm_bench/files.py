@@ -1,5 +1,6 @@
 """Where the package keeps files, and how it writes them."""
 
+import hashlib
 import os
 import uuid
 from pathlib import Path
@@ -20,13 +21,23 @@ def cache_folder() -> Path:
 
 def write_atomically(path: Path, content: bytes | str) -> None:
     """Replace `path` in one step: a reader sees the old file or the new one, never a part."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    if not path.parent.is_dir():
+        path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
         draft.replace(path)
-    finally:
+    except BaseException:
         draft.unlink(missing_ok=True)
+        raise
+
+
+def hash_of(path: Path) -> str:
+    """The SHA-256 of a file's content, or "" if there is no such file."""
+    if not path.is_file():
+        return ""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def sources(*parts: str) -> list[Path]:

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from rsm_bench.errors import UserError
-from rsm_bench.files import write_atomically
+from rsm_bench.files import hash_of, write_atomically
 
 INVENTORY = ".rsm-bench-files"
 CODE = "code"  # the folder in which a study keeps the user's modules
@@ -27,10 +27,10 @@ def our_files(folder: Path) -> dict[str, str]:
     try:
         listed = json.loads((folder / INVENTORY).read_bytes())
     except FileNotFoundError:
-        return {name: _hash_of(folder / name) for name in _written_by_format_1(folder)}
+        return {name: hash_of(folder / name) for name in _written_by_format_1(folder)}
     except ValueError:
         return {}
-    found = {name: _hash_of(folder / name) for name in listed if _NAME.fullmatch(name)}
+    found = {name: hash_of(folder / name) for name in listed if _NAME.fullmatch(name)}
     return {name: digest for name, digest in found.items() if digest in listed[name]}
 
 
@@ -55,7 +55,7 @@ def write_files(
     }
     new = {name: hashlib.sha256(content).hexdigest() for name, content in encoded.items()}
     old = our_files(folder)
-    for name in [name for name in new.keys() - old if _hash_of(folder / name) == new[name]]:
+    for name in [name for name in new.keys() - old if hash_of(folder / name) == new[name]]:
         if name.startswith(f"{CODE}/"):  # it may be the user's original, which stays the user's
             del new[name], encoded[name]
         else:
@@ -83,20 +83,13 @@ def _write_inventory(folder: Path, *versions: dict[str, str]) -> None:
     write_atomically(folder / INVENTORY, json.dumps(listed, indent=1) + "\n")
 
 
-def _hash_of(path: Path) -> str:
-    if not path.is_file():
-        return ""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def _written_by_format_1(folder: Path) -> set[str]:
     """That format had no inventory. Its files show by their copies, their lists or their titles."""
     names = set()
     for study in (manifest.parent for manifest in folder.glob("studies/*/manifest.json")):
         if re.fullmatch("[0-9a-f]{12}", study.name):
             copies = [path.relative_to(study).as_posix() for path in study.rglob("*")]
-            names |= {name for name in copies if _hash_of(study / name) == _hash_of(folder / name)}
+            names |= {name for name in copies if hash_of(study / name) == hash_of(folder / name)}
     with suppress(OSError, ValueError):
         names |= {*(folder / _FORMAT_1_LIST).read_text(encoding="utf-8").split(), _FORMAT_1_LIST}
     with suppress(OSError, ValueError, TypeError):

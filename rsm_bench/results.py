@@ -158,7 +158,11 @@ def scores_table(rows: list[dict[str, Any]] | pd.DataFrame) -> pd.DataFrame:
         name for name in further if table[name].dtype.kind in "iuf" or table[name].isna().all()
     ]
     types = COLUMNS | dict.fromkeys(numeric, "float64")
-    return table.astype(types).fillna(dict.fromkeys(_TEXT, ""))
+    # Only what needs it, as a sweep makes many small tables and pandas is slow for each column.
+    for name, dtype in table.dtypes.items():
+        if name in types and dtype != types[name]:
+            table[name] = table[name].astype(types[name])
+    return table.fillna({name: "" for name in _TEXT if table[name].hasnans})
 
 
 def spreadsheet_safe(text: pd.Series) -> pd.Series:
@@ -315,6 +319,25 @@ def read_manifest(folder: Path | str) -> Manifest:
         return read_results(folder).manifest
     with _explaining_damage(folder):
         return checked(stored)
+
+
+def peek_at_manifest(folder: Path) -> dict[str, Any]:
+    """Look at a folder's manifest without checking it.
+
+    Parameters
+    ----------
+    folder : Path
+        Any folder, which need not exist.
+
+    Returns
+    -------
+    dict
+        The manifest as it is stored. Empty if there is none that can be read.
+    """
+    try:
+        return dict(json.loads((folder / "manifest.json").read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
 
 
 def _stored_manifest(folder: Path) -> dict[str, Any]:
@@ -509,7 +532,6 @@ def earlier_studies(folder: Path, latest_id: str) -> list[Path]:
 
 def _time_of_run(manifest: Path) -> tuple[str, float]:
     """A copy changes a file's time, so that only orders runs that began in the same second."""
-    try:
-        return str(json.loads(manifest.read_bytes())["created"]), manifest.stat().st_mtime
-    except (OSError, ValueError, KeyError, TypeError):
-        return "", 0  # reading the study says what is wrong with it
+    created = peek_at_manifest(manifest.parent).get("created")
+    # Reading a study without a date says what is wrong with it.
+    return (str(created), manifest.stat().st_mtime) if created else ("", 0)

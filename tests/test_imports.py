@@ -40,6 +40,8 @@ def test_imports_point_one_way(layer):
         ),
         ("import rsm_bench.cli", "numpy pandas sklearn"),
         ("import rsm_bench.analysis", "sklearn numba"),
+        # MLflow's process starts after this, to load beside them.
+        ("import rsm_bench.commands.run", "sklearn numba matplotlib mlflow"),
     ],
 )
 def test_heavy_libraries_stay_out(statement, unwanted):

@@ -6,18 +6,16 @@ from rsm_bench.commands.report import show_summary
 from rsm_bench.data.settings import without_credentials
 from rsm_bench.inventory import our_files
 from rsm_bench.sweep.config.hydra_adapter import configs
+from rsm_bench.sweep.run import run_config
 from rsm_bench.terminal import say
 
 _PAGES = {"Scores": "scores.csv", "Reproduction": "reproduction.html", "Report": "report.html"}
 
 
 def main(options: Namespace) -> int:
-    chosen = configs(options.words)
-    from rsm_bench.sweep.run import run_config  # after the quick checks: it is slow
-
     words = [word for word in options.words if not word.lstrip("+").startswith("tracking")]
     command, succeeded = shlex.join(["rsm-bench", "run", *map(without_credentials, words)]), True
-    for config in chosen:
+    for config in configs(options.words):
         config.dry_run |= options.dry_run
         if (study := run_config(config, command)) is None:
             continue

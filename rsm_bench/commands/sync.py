@@ -14,8 +14,9 @@ def main(options: Namespace) -> int:
     results = read_results(folder)
     tracking = validated(Tracking, {key.split(".")[1]: value for key, value in settings.items()})
     with closing(BackgroundMirror(tracking, top_folder(folder))) as mirror:
+        mirror.open()
         mirror.call("log_scores", results.manifest, results.scores)
         mirror.call("log_files", results.manifest, folder)
-        error = mirror.finish()
+        error = mirror.finish(folder)
     say(f"MLflow is not up to date ({error})." if error else "MLflow is up to date.")
     return 1 if error else 0

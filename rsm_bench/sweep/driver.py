@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
@@ -18,11 +18,12 @@ from rsm_bench.sweep.config.schema import Config
 from rsm_bench.sweep.execution.executors import execute, n_workers
 from rsm_bench.sweep.planning.contenders import Configuration
 from rsm_bench.sweep.planning.grid import Expander
-from rsm_bench.sweep.planning.plan import DatasetPlan, make_plan
+from rsm_bench.sweep.planning.plan import DatasetPlan, Unit, make_plan
 from rsm_bench.sweep.planning.splitter import with_splitter
 from rsm_bench.sweep.planning.unused import refuse_unused
 from rsm_bench.sweep.storage.folder import (
     claimed,
+    date_of_same_study,
     drop_outdated_pages,
     make_manifest,
     publish_latest,
@@ -33,6 +34,8 @@ from rsm_bench.sweep.storage.own_code import own_code_files
 from rsm_bench.sweep.storage.store import Store
 from rsm_bench.sweep.tracking.background import BackgroundMirror
 from rsm_bench.terminal import duration, progress, say, show_table
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -46,11 +49,18 @@ class Sweep:
     def store(self) -> Store:
         return Store(Path(self.config.out), self.config.predictions)
 
+    @property
+    def units(self) -> list[Unit]:
+        return [unit for plan in self.plans for unit in plan.units.values()]
+
+    @property
+    def missing(self) -> list[Unit]:
+        return [unit for unit in self.units if unit.outcome is None]
+
     def load_stored(self) -> None:
         store = self.store
-        for plan in self.plans:
-            for unit in plan.units.values():
-                unit.outcome = store.load(unit)
+        for unit in self.units:
+            unit.outcome = store.load(unit)
 
 
 def prepare(config: Config, optional_data: bool = False) -> Sweep:
@@ -100,15 +110,24 @@ def dry_run(sweep: Sweep, reads_store: bool = True) -> None:
     )
 
 
-def run(sweep: Sweep, command: str, analyse: Callable[[Results, Path], None]) -> Results:
-    """`analyse` may add a report to the study's folder before it is published and mirrored."""
+def run(
+    sweep: Sweep, command: str, mirror: BackgroundMirror, analyse: Callable[[Results, Path], T]
+) -> T:
+    """Returns what `analyse` does, which may add a report to the study's folder.
+
+    That folder is then published and mirrored.
+    """
     config, plans, out = sweep.config, sweep.plans, Path(sweep.config.out)
-    with claimed(config, say), closing(BackgroundMirror(config.tracking, out)) as mirror:
+    with claimed(config, say):
         saved = saved_config(config, sweep.expander, plans)
         manifest = make_manifest(config, saved, command, sweep.expander, plans, sweep.problems)
         remember_locations(out, sweep.expander, plans)
         own_code = own_code_files(sweep.expander.modules, saved)  # before it can be edited
         sweep.load_stored()
+        if not sweep.missing and (date := date_of_same_study(manifest, out)):
+            manifest["created"] = date  # a mere repeat leaves every file as it is
+        else:
+            mirror.open()
         scores = _compute(sweep, sweep.store, partial(mirror.call, "log_scores", manifest))
         manifest["complete"] = _is_complete(scores, sweep.problems)
         results, folder = Results(scores, manifest, saved), out / "studies" / manifest["id"]
@@ -118,14 +137,14 @@ def run(sweep: Sweep, command: str, analyse: Callable[[Results, Path], None]) ->
             write_files(folder, predictions_index(_predictions_index(sweep)))
         write_files(folder, own_code)
         publish_latest(folder, out)  # now, so that the scores are there even if the report is cut
-        analyse(results, folder)
+        analysed = analyse(results, folder)
         publish_latest(folder, out)
         mirror.call("log_files", manifest, folder)
-        if error := mirror.finish():
+        if error := mirror.finish(folder):
             say(
                 f"MLflow is not up to date ({error}). Catch up with: rsm-bench sync {out}", "yellow"
             )
-    return results
+    return analysed
 
 
 def run_in_memory(sweep: Sweep, command: str) -> Results:
@@ -147,8 +166,7 @@ def _is_complete(scores: pd.DataFrame, problems: list[Problem]) -> bool:
 def _compute(
     sweep: Sweep, store: Store | None, log: Callable[[pd.DataFrame], None]
 ) -> pd.DataFrame:
-    units = [unit for plan in sweep.plans for unit in plan.units.values()]
-    missing = [unit for unit in units if unit.outcome is None]
+    units, missing = sweep.units, sweep.missing
     n_stored = len(units) - len(missing)
     say(f"{len(units):,} work units: {n_stored:,} stored, {len(missing):,} to compute.")
     # Scores are tabled and mirrored learner by learner, while the rest is still computed.

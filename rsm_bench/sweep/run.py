@@ -1,18 +1,24 @@
 """The entry point of a sweep, for Python and for the command line."""
 
+import hashlib
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from rsm_bench import analysis
 from rsm_bench.analysis.reproduction.checks import write_reproduction
 from rsm_bench.errors import UserError
+from rsm_bench.inventory import our_files
 from rsm_bench.processes import main_script_hidden
-from rsm_bench.results import Results, read_results
-from rsm_bench.sweep import driver
-from rsm_bench.sweep.config.keywords import config_of
+from rsm_bench.results import Results, peek_at_manifest, read_results
 from rsm_bench.sweep.config.schema import Config
+from rsm_bench.sweep.storage.fingerprint import digest, package_version
+from rsm_bench.sweep.storage.receipt import Receipt
+from rsm_bench.sweep.tracking.background import BackgroundMirror
 from rsm_bench.terminal import say
 
 _MOST_REASONS = 30
@@ -68,6 +74,8 @@ def run(*, out: str | Path | None = None, **keys: Any) -> Any:
     >>> len(study.scores)
     20
     """
+    from rsm_bench.sweep.config.keywords import config_of  # slow, and the command needs none
+
     config = config_of(keys | {"out": out})
     for key, is_on in [
         ("report", config.report),
@@ -81,28 +89,55 @@ def run(*, out: str | Path | None = None, **keys: Any) -> Any:
 
 def run_config(config: Config, command: str, writes: bool = True) -> FreshStudy | None:
     """Run the sweep, and say what did not finish. The study includes the results of `against`."""
-    others = [read_results(folder) for folder in config.against]
-    sweep = driver.prepare(config)
-    if config.dry_run:
-        driver.dry_run(sweep, reads_store=writes)
-        return None
-    with main_script_hidden():
-        if writes:
-            results = driver.run(sweep, command, partial(_write_pages, config, others))
-        else:
-            results = driver.run_in_memory(sweep, command)
+    others, out = [read_results(folder) for folder in config.against], Path(config.out)
+    with closing(BackgroundMirror(config.tracking, out)) as mirror:
+        may_be_mirrored = mirror.has_local_store and peek_at_manifest(out).get("command") == command
+        if writes and not config.dry_run and not may_be_mirrored:
+            with main_script_hidden():
+                mirror.preload()
+        from rsm_bench.sweep import driver  # only now, so that MLflow loads beside scikit-learn
+
+        package_version()  # noted now, as the code may be edited while the sweep runs
+        sweep = driver.prepare(config)
+        if config.dry_run:
+            driver.dry_run(sweep, reads_store=writes)
+            return None
+        with main_script_hidden():
+            if writes:
+                return driver.run(sweep, command, mirror, partial(_analysed, config, others))
+            return _analysed(config, others, driver.run_in_memory(sweep, command), None)
+
+
+def _analysed(
+    config: Config, others: list[Results], results: Results, folder: Path | None
+) -> FreshStudy:
+    """The study of `results` beside `others`, with its pages written into `folder`."""
     shared = [analysis.comparable(results, other) for other in others]
+    study = FreshStudy(**vars(analysis.merge([results, *shared])), config=config)
+    if folder and config.report:
+        _write_pages(study, config, folder)
     _say_what_was_not_compared(others, shared)
     _say_what_did_not_finish(results)
-    return FreshStudy(**vars(analysis.merge([results, *shared])), config=config)
+    return study
 
 
-def _write_pages(config: Config, others: list[Results], results: Results, folder: Path) -> None:
-    if config.report:
-        comparable = [analysis.comparable(results, other) for other in others]
-        analysis.write_report(analysis.merge([results, *comparable]), folder)
-        if reproduction := write_reproduction(results, folder):
-            say(f"{reproduction.title}. {reproduction.tally()}.")
+def _write_pages(study: analysis.Study, config: Config, folder: Path) -> None:
+    """The report is left as it is if nothing has changed that it is made from, or made of."""
+    receipt = Receipt(Path(config.out), "report")
+    # The study's own scores, config and manifest are among the folder's files.
+    sources = [package_version(), [_content_hash(other) for other in study.parts[1:]]]
+    if not receipt.holds([sources, our_files(folder)]):
+        analysis.write_report(study, folder, n_jobs=config.n_jobs or -1)
+    # Always, since no hash covers what a study's script may read.
+    if reproduction := write_reproduction(study.parts[0], folder):
+        say(f"{reproduction.title}. {reproduction.tally()}.")
+    receipt.write([sources, our_files(folder)])
+
+
+def _content_hash(results: Results) -> str:
+    rows = pd.util.hash_pandas_object(results.scores, index=False).to_numpy()
+    scores = [list(results.scores), hashlib.sha256(rows.tobytes()).hexdigest()]
+    return digest(scores, results.manifest, results.config)
 
 
 def _say_what_was_not_compared(others: list[Results], shared: list[Results]) -> None:

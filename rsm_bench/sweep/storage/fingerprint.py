@@ -17,9 +17,10 @@ from typing import Any
 
 import numpy as np
 
-from rsm_bench.files import sources
+from rsm_bench.files import PACKAGE, hash_of, sources
 
 _COMPUTING_LIBRARIES = ("numba", "numpy", "scikit-learn", "scipy")
+_REPORT_LIBRARIES = ("fonttools", "jinja2", "matplotlib", "pillow", "seaborn")
 COMPUTING_FILES = sources(
     "folds.py",
     "metrics.py",
@@ -50,6 +51,13 @@ def versions() -> dict[str, str]:
 def code_version() -> str:
     texts = [path.read_text(encoding="utf-8") for path in COMPUTING_FILES]
     return digest(texts, [versions()[name] for name in _COMPUTING_LIBRARIES])
+
+
+@cache
+def package_version() -> str:
+    """A hash of all our code and templates, and of the libraries that shape the report."""
+    files = [*sources("."), *sorted(PACKAGE.glob("analysis/**/templates/*"))]
+    return digest([*map(hash_of, files)], versions(), [*map(metadata.version, _REPORT_LIBRARIES)])
 
 
 def foreign_code(definition: Any, built: Any) -> dict[str, str]:

@@ -15,7 +15,7 @@ from rsm_bench.data import Problem, companions, portable_entries
 from rsm_bench.files import write_atomically
 from rsm_bench.inventory import check_free, our_files, write_files
 from rsm_bench.manifest import AxisValues, Manifest, MetricFacts, axis_values
-from rsm_bench.results import top_folder
+from rsm_bench.results import FORMAT, peek_at_manifest, top_folder
 from rsm_bench.sweep.config.definitions import label_of
 from rsm_bench.sweep.config.schema import Config, StudySettings, metric_text
 from rsm_bench.sweep.planning.grid import Expander
@@ -128,10 +128,18 @@ def _axes(config: Config, expander: Expander, plans: list[DatasetPlan]) -> AxisV
     return axis_values(map(sizes.from_config, ratios), replaces, map(sizes.from_config, rows))
 
 
+def date_of_same_study(manifest: Manifest, folder: Path) -> str | None:
+    """When the folder's latest study was made, if it is this very one and complete."""
+    latest = peek_at_manifest(folder)
+    expected = manifest | {"created": latest.get("created", ""), "complete": True}
+    is_same = latest == json.loads(json.dumps({"format": FORMAT, **expected}))
+    return latest["created"] if is_same else None
+
+
 def drop_outdated_pages(study: Path) -> None:
     """Pages about a run that had failures would misdescribe the run that retries them."""
-    with suppress(OSError, ValueError):
-        if not json.loads((study / "manifest.json").read_bytes())["complete"]:
+    if not peek_at_manifest(study).get("complete", True):
+        with suppress(OSError):
             write_files(study, {}, is_outdated=lambda name: True)
 
 

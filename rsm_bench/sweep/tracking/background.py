@@ -1,6 +1,8 @@
 """Keep the MLflow mirror in a process of its own, so that it can never hold up a sweep."""
 
+import gc
 import os
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -11,10 +13,20 @@ from typing import Any
 
 from rsm_bench.processes import kill_tree, start_process
 from rsm_bench.sweep.config.schema import Tracking
-from rsm_bench.sweep.tracking.client import sqlite_path, tracking_uri, without_secrets
+from rsm_bench.sweep.storage.receipt import Receipt
+from rsm_bench.sweep.tracking.client import (
+    import_mlflow,
+    sqlite_path,
+    tracking_uri,
+    without_secrets,
+)
 from rsm_bench.sweep.tracking.mirror import Mirror
+from rsm_bench.sweep.tracking.state import mirror_state
 
 _PATIENCE = {"file": 60, "server": 12}  # seconds without progress before giving up
+_UNNEEDED = ("polars", "scipy.sparse")  # MLflow imports them if it can, to log datasets and models
+
+Call = tuple[str, tuple[Any, ...]]  # the name of a method of `Mirror`, and its arguments
 
 
 class _Service:
@@ -22,13 +34,16 @@ class _Service:
 
     def __init__(self, connection: Connection, tracking: Tracking, uri: str, folder: Path) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # MLflow's own messages can quote the URI
-        self._calls: SimpleQueue[tuple[str, Any]] = SimpleQueue()
+        self._calls: SimpleQueue[Call | None] = SimpleQueue()
+        self._may_open = threading.Event()
         self._last_progress, self._error = time.monotonic(), ""
         work = threading.Thread(target=self._work, args=(tracking, uri, folder), daemon=True)
         work.start()
+        connection.recv()  # a sweep that is refused before this leaves no store behind
+        self._may_open.set()
         while call := connection.recv():
             self._calls.put(call)
-        self._calls.put(("", ()))
+        self._calls.put(None)
         patience = _PATIENCE["file" if sqlite_path(uri) else "server"]
         work.join(0.5)
         while work.is_alive() and time.monotonic() < self._last_progress + patience:
@@ -40,39 +55,89 @@ class _Service:
 
     def _work(self, tracking: Tracking, uri: str, folder: Path) -> None:
         try:
+            gc.disable()  # until the store is open: imports make many objects, and no garbage
+            modules: dict[str, Any] = sys.modules
+            for name in _UNNEEDED:
+                modules.setdefault(name, None)  # which makes its import fail
+            import_mlflow()
+            self._may_open.wait()
+            self._pulse()
             mirror = Mirror(tracking, uri, folder, self._pulse)
-            while True:
-                method, arguments = self._calls.get()
+            gc.freeze()
+            gc.enable()
+            while call := self._calls.get():
                 self._pulse()
-                if not method:
-                    return
+                method, arguments = call
                 getattr(mirror, method)(*arguments)
         except Exception as error:
             self._error = f"{type(error).__name__}: {error}"
 
 
 class BackgroundMirror:
-    """Calls on a `Mirror` that return at once."""
+    """Calls on a `Mirror` that return at once.
+
+    They are held back until `open`, as MLflow takes seconds to load and may have them all already.
+    """
 
     def __init__(self, tracking: Tracking, folder: Path) -> None:
-        self._uri, self._process = tracking_uri(tracking.uri, folder), None
-        if tracking.enabled:
-            self._process, self._connection = start_process(_Service, tracking, self._uri, folder)
+        self._tracking, self._folder = tracking, folder
+        self._uri = tracking_uri(tracking.uri, folder)
+        self._held: list[Call] = []
+        self._process, self._is_open = None, False
+
+    @property
+    def has_local_store(self) -> bool:
+        store = sqlite_path(self._uri)
+        return store is not None and store.is_file()
+
+    def preload(self) -> None:
+        """Have MLflow imported. Nothing is read or written yet."""
+        if self._tracking.enabled and not self._process:
+            self._process, self._connection = start_process(
+                _Service, self._tracking, self._uri, self._folder
+            )
+
+    def open(self) -> None:
+        if self._tracking.enabled and not self._is_open:
+            self.preload()
+            self._is_open = True
+            self._send("open")
+            while self._held:
+                self._send(self._held.pop(0))
 
     def call(self, method: str, *arguments: Any) -> None:
-        if self._process:
-            with suppress(OSError):  # `finish` reports a dead process
-                self._connection.send((method, arguments))
+        if self._is_open:
+            self._send((method, arguments))
+        elif self._tracking.enabled:
+            self._held.append((method, arguments))
 
-    def finish(self) -> str:
-        """Wait while the mirror makes progress. Returns what went wrong, if anything did."""
-        if not self._process:
+    def _send(self, message: Call | str) -> None:
+        with suppress(OSError):  # `finish` reports a dead process
+            self._connection.send(message)
+
+    def finish(self, study: Path) -> str:
+        """Wait while the mirror makes progress. Returns what went wrong, if anything did.
+
+        The calls must have said nothing that the files in the folder `study` do not.
+        """
+        if not self._tracking.enabled:
             return ""
+        receipt = Receipt(self._folder, "mlflow")
+        if not self._is_open and receipt.holds(self._state(study)):
+            return ""
+        self.open()
         try:
             self._connection.send(None)
-            return without_secrets(self._connection.recv(), self._uri)[:300]
+            error = without_secrets(self._connection.recv(), self._uri)[:300]
         except (EOFError, OSError):
             return "its process died"
+        if not error and (state := self._state(study)):
+            with suppress(OSError):  # the next run then opens MLflow, and no more
+                receipt.write(state)
+        return error
+
+    def _state(self, study: Path) -> list[Any] | None:
+        return mirror_state(self._uri, self._tracking.experiment, study)
 
     def close(self) -> None:
         if self._process:

@@ -55,11 +55,16 @@ def without_secrets(text: str, uri: str) -> str:
     return text
 
 
-def open_client(uri: str) -> Any:
+def import_mlflow() -> Any:
     os.environ.update(_IMPATIENT | dict(os.environ) | QUIET)  # read by MLflow as it is imported
     import mlflow
 
     logging.disable(logging.WARNING)  # its notices can quote the URI
+    return mlflow
+
+
+def open_client(uri: str) -> Any:
+    mlflow = import_mlflow()
     if (path := sqlite_path(uri)) and not path.exists():
         _create_store(path, mlflow)
     client = mlflow.MlflowClient(uri)

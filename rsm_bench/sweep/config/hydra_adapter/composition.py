@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from hydra import compose, initialize
+from hydra import compose, initialize_config_dir
 from hydra.core.config_store import ConfigStore
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
@@ -158,7 +158,8 @@ def _with_groups(
     if isinstance(entries := content.get("defaults"), list) and "_self_" not in entries:
         entries.append("_self_")  # where Hydra would put it, with a warning
     ConfigStore.instance().store(_STORED_MAIN, content)
-    with initialize(config_path=None, job_name="rsm-bench", version_base="1.3"):
+    # Hydra's plain `initialize` inspects the whole stack, which costs half as much as composing.
+    with initialize_config_dir(str(folders[0].resolve()), "rsm-bench", version_base="1.3"):
         config = compose(_STORED_MAIN, return_hydra_config=True)
         if choices:
             defaults = config.hydra.runtime.choices
