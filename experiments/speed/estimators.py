@@ -52,7 +52,9 @@ def problems(names: list[Any], folders: list[str], task: str = "auto") -> dict[s
     found = {}
     for dataset in load_datasets(settings, optional=True)[0]:
         table, [split] = NumericTable.of(dataset), make_splits(dataset, settings)
-        X = Encoder(table.values[split.train], table.nominal, scales=True).transform(table.values)
+        X = Encoder(table.values[split.train], table.attributes.nominal, scales=True).transform(
+            table.values
+        )
         found[dataset.name] = (
             X[split.train],
             table.y[split.train],

@@ -7,7 +7,7 @@ import numpy as np
 
 from rsm_bench.learners.base import Queries
 from rsm_bench.learners.outputs import Outputs, Wanted
-from rsm_bench.learners.registry import Batch
+from rsm_bench.learners.trainer import Batch
 from rsm_bench.learners.units import power_of_two
 
 _STRANGEST = 1e300  # leaves room for the sum over members
@@ -56,6 +56,10 @@ class ScaledDetectors:
     @property
     def has_cost_per_call(self) -> bool:
         return self.raw.has_cost_per_call
+
+    @property
+    def applied_together(self) -> int:
+        return self.raw.applied_together
 
     def importances(self, n_columns: int) -> None:
         """A detector has no target, so no measure of its own says what it relies on."""

@@ -3,12 +3,15 @@
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from rsm_bench.ensemble.randomness import random_order
 from rsm_bench.errors import UserError
+from rsm_bench.kernels.compiling import kernel
+from rsm_bench.kernels.simd import address
+from rsm_bench.kernels.streams import below, substream, uniform
 from rsm_bench.learners.base import is_amount, is_count
 
 
@@ -47,24 +50,69 @@ class Rotation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         """Find the axes. `y` counts only if it holds classes."""
         if not (is_count(self.group_size) and is_amount(self.share) and self.share > 0):
             raise UserError("group_size must be a whole number of at least 1, and share above 0.")
-        X, random = validate_data(self, X, dtype=np.float64), check_random_state(self.random_state)
+        X = validate_data(self, X, dtype=np.float64, order="C")
         y = np.zeros(len(X)) if y is None else np.asarray(y)
         classes = np.unique(np.zeros(len(X)) if y.dtype.kind == "f" else y, return_inverse=True)[1]
-        order, blocks = random.permutation(X.shape[1]), []
-        for start in range(0, len(order), self.group_size):
-            is_kept = np.zeros(classes.max() + 1, bool)
-            while not is_kept.any():
-                is_kept = random.random_sample(len(is_kept)) < 0.5
-            rows = np.flatnonzero(is_kept[classes])
-            rows = random.choice(rows, max(1, round(self.share * len(rows))))
-            sample = X[np.ix_(rows, order[start : start + self.group_size])]
-            sample -= sample.mean(axis=0)
-            blocks.append(np.linalg.eigh(sample.T @ sample).eigenvectors)
-        self.rotation_ = sparse.csr_array(sparse.block_diag(blocks))[np.argsort(order)]
+        seed = self.random_state
+        if not is_count(seed, least=0):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        self._order, size = random_order(int(seed), X.shape[1]), min(self.group_size, X.shape[1])
+        scatters = _scatters(X, classes, self._order, size, float(self.share), int(seed))
+        self._axes = np.linalg.eigh(scatters).eigenvectors
+        if rest := X.shape[1] % size:
+            self._axes[-1, :rest, :rest] = np.linalg.eigh(scatters[-1, :rest, :rest]).eigenvectors
         self._n_features_out = X.shape[1]
         return self
 
     def transform(self, X: Any) -> np.ndarray:
         """The rows on the new axes."""
         check_is_fitted(self)
-        return validate_data(self, X, dtype=np.float64, reset=False) @ self.rotation_
+        X = validate_data(self, X, dtype=np.float64, order="C", reset=False)
+        return _rotated(X, self._order, self._axes)
+
+
+@kernel
+def _scatters(
+    X: np.ndarray, classes: np.ndarray, order: np.ndarray, size: int, share: float, seed: int
+) -> np.ndarray:
+    """For each group of columns in `order`, the scatter matrix of its own sample of rows."""
+    scatters = np.zeros((-(-len(order) // size), size, size))
+    is_kept, rows = np.empty(classes.max() + 1, np.bool_), np.empty(len(X) + 1, np.int64)
+    for group in range(len(scatters)):
+        stream, n_kept = substream(seed, group), 0
+        while not n_kept:
+            for label in range(len(is_kept)):
+                stream, draw = uniform(stream)
+                is_kept[label] = draw < 0.5
+            for row in range(len(X)):
+                rows[n_kept] = row
+                n_kept += is_kept[classes[row]]
+        columns = order[group * size : (group + 1) * size]
+        sample = np.empty((len(columns), max(1, round(share * n_kept))))
+        for i in range(sample.shape[1]):
+            stream, place = below(stream, n_kept)
+            for j in range(len(columns)):
+                sample[j, i] = X[rows[place], columns[j]]
+        for j in range(len(columns)):
+            values, mean = sample[j], sample[j].mean()
+            for i in range(len(values)):
+                values[i] -= mean
+            for other in range(j + 1):  # `eigh` reads the lower triangle
+                scatters[group, j, other] = np.dot(values, sample[other])
+    return scatters
+
+
+@kernel
+def _rotated(X: np.ndarray, order: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    result, size = np.empty(X.shape), axes.shape[1]
+    for row in range(len(X)):
+        values, target = address(X[row]), address(result[row])
+        for group in range(len(axes)):
+            first, weights = group * size, address(axes[group])
+            width = min(size, len(order) - first)
+            for axis in range(width):
+                total = 0.0
+                for j in range(width):
+                    total += values[address(order)[first + j]] * weights[j * size + axis]
+                target[first + axis] = total
+    return result

@@ -20,7 +20,7 @@ from rsm_bench.ensemble.feature_groups import FeatureGroups
 from rsm_bench.ensemble.preparation import InnerFolds
 from rsm_bench.learners.base import Queries, Training
 from rsm_bench.learners.outputs import Outputs, Wanted
-from rsm_bench.learners.registry import Batch, Trainer
+from rsm_bench.learners.trainer import Batch, Trainer
 from rsm_bench.learners.traits import has_probabilities, imputes, ranks_by_decisions, reads_levels
 from rsm_bench.metrics import Metric, Predicted, Truth
 
@@ -57,8 +57,13 @@ def one_blas_thread() -> Iterator[None]:
 _thread_pools = cache(ThreadpoolController)
 
 
-def members_per_batch(n_outputs: int, n_queries: int) -> int:
-    return max(1, _CACHED_CELLS // (n_outputs * n_queries))
+def applied_at_once(
+    batch: FittedBatch, n_outputs: int, n_queries: int
+) -> Iterator[tuple[int, int]]:
+    """Spans of the batch's members, whose outputs stay in the cache if the learner allows."""
+    cells, together = n_outputs * n_queries, batch.applied_together
+    step = max(together, _CACHED_CELLS // cells // together * together)
+    return spans([len(batch)], max(1, min(step, _DRAWN_CELLS // cells)))
 
 
 def spans(stops: Iterable[int], longest: int) -> Iterator[tuple[int, int]]:
@@ -182,6 +187,14 @@ class Workbench:
         batches = spans([len(draw)], self._longest_batch(draw))
         return list(in_threads(partial(self._fit, draw), batches, self._threads_for(draw)))
 
+    def _has_equal_members(self, draw: Draw) -> bool:
+        """As at d = D, with a learner that leaves nothing to chance."""
+        if draw.samples_rows or self.trainer(False).learner.uses_seeds:
+            return False
+        first, subspaces = draw.subspaces.columns_of(0), draw.subspaces
+        is_even = (np.diff(subspaces.bounds) == len(first)).all()
+        return bool(is_even and (subspaces.columns.reshape(len(draw), -1) == first).all())
+
     def stream(
         self,
         draw: Draw,
@@ -195,13 +208,19 @@ class Workbench:
         """
         # Fitting has a cost for each call, so it takes more members at once than applying does.
         longest = min(self._longest_batch(draw), max(1, 2**21 // len(self.training.y)))
-        step = members_per_batch(self.training.n_outputs, queries.n_rows)
 
         def fit(span: tuple[int, int]) -> tuple[int, FittedBatch]:
             return span[0], self._fit(draw, span)
 
+        if self._has_equal_members(draw):
+            batch = self._fit(draw, (0, 1))
+            outputs = batch.outputs(queries, 0, 1, wanted)
+            for start, stop in spans(stops, max(1, _CACHED_CELLS // outputs.values.size)):
+                copies = np.zeros(stop - start, np.int64)
+                yield slice(start, stop), outputs.take(members=copies), batch.is_constant[copies]
+            return
         for first, batch in in_threads(fit, spans(stops, longest), self._threads_for(draw)):
-            for start, stop in spans([len(batch)], step):
+            for start, stop in applied_at_once(batch, self.training.n_outputs, queries.n_rows):
                 place = slice(first + start, first + stop)
                 outputs = batch.outputs(queries, start, stop, wanted)
                 yield place, outputs, batch.is_constant[start:stop]
@@ -210,7 +229,7 @@ class Workbench:
     def inner_benches(self) -> list[tuple[Self, Queries]]:
         """For each inner fold: a workbench, and the held-out rows."""
         return [
-            (replace(self, training=fold.training), Queries(fold.held_out.X))
+            (replace(self, training=fold.training), fold.held_out.as_queries())
             for fold in self.inner_folds()
         ]
 

@@ -25,6 +25,7 @@ def kernel(function: Callable[..., Any], **options: Any) -> Any:
 
 
 # These two allocate nothing, so they can do without reference counts, which threads fight over.
+# They must not return an array either, not even a view: its memory would be freed twice.
 lean_kernel = partial(kernel, _nrt=False)
 inlined: Callable[..., Any] = _compile(
     forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False

@@ -166,9 +166,29 @@ def load(context: Any, builder: Any, signature: Any, pointer: Any, offset: Any) 
     return builder.load(source, align=1, typ=vector)
 
 
+@_primitive(lambda pointer, offsets: Vector(pointer.dtype))
+def gather(context: Any, builder: Any, signature: Any, pointer: Any, offsets: Any) -> Any:
+    """Lane i is pointer[offsets[i]]."""
+    result = context.get_value_type(signature.return_type)(None)
+    for lane in map(_INT, range(LANES)):
+        source = builder.gep(pointer, [builder.extract_element(offsets, lane)])
+        result = builder.insert_element(result, builder.load(source), lane)
+    return result
+
+
+@_primitive(lambda vector, mask: vector)
+def compress(context: Any, builder: Any, signature: Any, vector: Any, mask: Any) -> Any:
+    """The lanes that `mask` chooses, in order, and then zeros."""
+    name = f"llvm.experimental.vector.compress.{_suffix(signature.return_type)}"
+    return _call(builder, name, vector.type, vector, mask, vector.type(None))
+
+
 @_primitive(lambda pointer, offset, value: types.void)
 def store(context: Any, builder: Any, signature: Any, pointer: Any, offset: Any, value: Any) -> Any:
-    value = _as_vector(context, builder, value, signature.args[2], Vector(signature.args[0].dtype))
+    vector = Vector(signature.args[0].dtype)
+    value = _as_vector(context, builder, value, signature.args[2], vector)
+    if value.type != context.get_value_type(vector):  # float64 lanes go into float32 memory
+        value = builder.fptrunc(value, context.get_value_type(vector))
     target = builder.bitcast(builder.gep(pointer, [offset]), value.type.as_pointer())
     builder.store(value, target, align=1)
     return context.get_dummy_value()
@@ -218,7 +238,13 @@ def multiply_add(context: Any, builder: Any, signature: Any, *args: Any) -> Any:
 def to_float(context: Any, builder: Any, signature: Any, vector: Any) -> Any:
     if signature.args[0].dtype == types.float64:
         return vector
-    return builder.sitofp(vector, context.get_value_type(signature.return_type))
+    convert = builder.fpext if signature.args[0].dtype == types.float32 else builder.sitofp
+    return convert(vector, context.get_value_type(signature.return_type))
+
+
+@_primitive(lambda vector: vector)
+def absolute(context: Any, builder: Any, signature: Any, vector: Any) -> Any:
+    return _call(builder, f"llvm.fabs.{_suffix(signature.return_type)}", vector.type, vector)
 
 
 @_primitive(lambda mask: types.int64)
@@ -320,13 +346,24 @@ def exp(x: Lanes) -> Lanes:
 
 
 @inlined
-def x_log_x(x: Lanes) -> Lanes:
-    """x log x, and 0 where x <= 0."""
+def log(x: Lanes) -> Lanes:
+    """The natural logarithm of positive floats."""
     exponent = _exponent(x * np.sqrt(2.0))
     mantissa = x * _power_of_two(_ROUNDER - exponent)
     ratio = (mantissa - 1.0) / (mantissa + 1.0)
-    log = multiply_add(exponent, _LOG_2, ratio * _polynomial(_ATANH_SERIES, ratio * ratio))
-    return where(x > 1e-300, x * log, 0.0)
+    return multiply_add(exponent, _LOG_2, ratio * _polynomial(_ATANH_SERIES, ratio * ratio))
+
+
+@inlined
+def x_log_x(x: Lanes) -> Lanes:
+    """x log x, and 0 where x <= 0."""
+    return where(x > 1e-300, x * log(x), 0.0)
+
+
+@inlined
+def whole_vectors(size: int) -> int:
+    """`size`, rounded up to a multiple of `LANES`."""
+    return (size + LANES - 1) // LANES * LANES
 
 
 def padded_columns(X: np.ndarray, dtype: Any, fill: float = 0.0) -> np.ndarray:

@@ -1,11 +1,12 @@
 """What every learner takes and gives."""
 
+import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from numbers import Integral, Real
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -15,10 +16,29 @@ from rsm_bench.errors import UserError
 from rsm_bench.folds import TrainTest, deal_folds
 from rsm_bench.kernels.compiling import kernel
 from rsm_bench.kernels.simd import padded_columns
+from rsm_bench.learners.nonzeros import Nonzeros
+from rsm_bench.learners.outputs import Outputs, Wanted
 from rsm_bench.learners.units import Units
 from rsm_bench.metrics import Task
 
 T = TypeVar("T")
+
+
+class Memo:
+    """Values that are computed once, by the first thread that asks. A copy starts empty."""
+
+    def __init__(self) -> None:
+        self._values: dict[Hashable, Any] = {}
+        self._lock = threading.RLock()
+
+    def __call__(self, key: Any, compute: Callable[[], T]) -> T:
+        with self._lock:
+            if key not in self._values:
+                self._values[key] = compute()
+            return self._values[key]
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Memo, ()
 
 
 @dataclass(frozen=True)
@@ -35,6 +55,8 @@ class Training:
     # These two have an entry for each row, and govern every split of the rows.
     groups: np.ndarray | None = None
     times: np.ndarray | None = None
+    # What learners derive from these rows, so that those with other settings find it done.
+    shared: Memo = field(default_factory=Memo, init=False, repr=False, compare=False)
 
     @property
     def n_outputs(self) -> int:
@@ -49,8 +71,11 @@ class Training:
             None if values is None else values[rows]
             for values in (self.weights, self.groups, self.times)
         )
-        X, y = self.X[rows], self.y[rows]
+        X, y = self.X[rows] if sparse.issparse(self.X) else self.X.take(rows, axis=0), self.y[rows]
         return replace(self, X=X, y=y, weights=weights, groups=groups, times=times)
+
+    def as_queries(self) -> "Queries":
+        return self.shared(Queries, lambda: Queries(self.X))
 
     def folds(self, n_folds: int) -> list[TrainTest]:
         """At most so many folds of these rows, which must be in a random order."""
@@ -77,7 +102,12 @@ class Training:
         """One member's columns and rows. A row drawn twice is `weighted` double, or repeated."""
         columns = members.columns_of(index)
         nominal = None if self.nominal is None else self.nominal[columns]
-        narrowed = replace(self, X=self.X[:, columns], nominal=nominal)
+        is_whole = (
+            np.array_equal(columns, np.arange(self.X.shape[1])) and members.counts is not None
+        )
+        narrowed = (
+            self if is_whole else replace(self, X=columns_of(self.X, columns), nominal=nominal)
+        )
         if members.counts is None:
             return narrowed
         counts = members.counts[index]
@@ -130,6 +160,27 @@ class Members:
         columns, bounds, repeats = _collapse_repeats(self.columns, self.bounds)
         return replace(self, columns=columns, bounds=bounds), repeats
 
+    def ascending(self) -> tuple[Self, np.ndarray]:
+        """As `distinct`, with the columns in order, in which memory is read fastest."""
+        columns, bounds, repeats = _count_columns(self.columns, self.bounds)
+        return replace(self, columns=columns, bounds=bounds), repeats
+
+
+@kernel
+def _count_columns(columns: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, ...]:
+    kept, repeats = np.empty(len(columns) + 1, np.int64), np.empty(len(columns) + 1, np.int64)
+    kept_bounds, counts = np.zeros(len(bounds), np.int64), np.zeros(columns.max() + 1, np.int32)
+    size = 0
+    for member in range(len(bounds) - 1):
+        for column in columns[bounds[member] : bounds[member + 1]]:
+            counts[column] += 1
+        for column in range(len(counts)):
+            kept[size], repeats[size] = column, counts[column]
+            size += counts[column] > 0
+            counts[column] = 0
+        kept_bounds[member + 1] = size
+    return kept[:size], kept_bounds, repeats[:size]
+
 
 @kernel
 def _collapse_repeats(columns: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -154,12 +205,11 @@ class Queries:
     def __init__(self, X: Any) -> None:
         self.X = X
         self.n_rows: int = X.shape[0]
-        self._shared: dict[Hashable, Any] = {}
-
-    def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
-        if key not in self._shared:
-            self._shared[key] = compute()
-        return self._shared[key]
+        self.shared = Memo()
+        # The estimators, if there are several, whose ensembles will be asked about these rows.
+        self.askers: Sequence[Any] = ()
+        # The time spent so far on work for them all, and what the work that was used had cost.
+        self.seconds_lent = self.seconds_borrowed = 0.0
 
     @cached_property
     def has_holes(self) -> bool:
@@ -171,9 +221,24 @@ class Queries:
     def columns(self, dtype: Any) -> np.ndarray:
         return self.shared(dtype, lambda: padded_columns(dense(self.X), dtype))
 
+    def by_row(self) -> Nonzeros:
+        return self.shared("by row", lambda: Nonzeros.by_row(self.X))
+
+    def by_column(self) -> Nonzeros:
+        return self.shared("by column", lambda: Nonzeros.by_column(self.X))
+
 
 def dense(X: Any) -> np.ndarray:
     return X.toarray() if sparse.issparse(X) else X
+
+
+def columns_of(X: Any, columns: np.ndarray) -> Any:
+    return X[:, columns] if sparse.issparse(X) else X.take(columns, axis=1)  # `take` keeps C order
+
+
+def has_holes(X: Any) -> bool:
+    """Whether any value is missing or infinite."""
+    return not np.isfinite(X.data if sparse.issparse(X) else X).all()
 
 
 class Workload(NamedTuple):
@@ -196,28 +261,36 @@ class Blueprint:
     units: Units  # from those columns as the result gets them, to what the member was fitted on
     target_units: Units | None  # likewise for the target
     is_sparse: bool  # whether the training table was
+    classes: np.ndarray | None  # of a classifier's ensemble
+
+    @property
+    def labels(self) -> np.ndarray:
+        """The classes as the member knows them: by position, unless its settings name them."""
+        assert self.classes is not None
+        is_named = isinstance(getattr(self.estimator, "class_weight", None), dict)
+        return self.classes if is_named else np.arange(len(self.classes))
 
 
 class Fitted(ABC):
-    """Fitted members. Those of detectors also have `training_scores`; see `one_class`.
-
-    `apply`, `labels` and `decisions` give their part of `Outputs` for members start .. stop - 1.
-    """
+    """Fitted members. Those of detectors also have `training_scores`; see `one_class`."""
 
     # Whether each call has a fixed cost, so that threads should share out members, not rows.
     has_cost_per_call: ClassVar[bool] = False
     # Whether `as_estimator` undoes `Blueprint.units` itself. If not, a scaler is put before it.
     restores_units: ClassVar[bool] = False
 
+    @property
+    def applied_together(self) -> int:
+        """How many members it takes to use the processor well."""
+        return 1
+
     @abstractmethod
-    def apply(self, queries: Queries, start: int, stop: int) -> np.ndarray: ...
+    def apply(self, queries: Queries, start: int, stop: int) -> np.ndarray:
+        """`Outputs.values` of members start .. stop - 1."""
 
-    def labels(self, queries: Queries, start: int, stop: int) -> np.ndarray | None:
-        """None if each member predicts the class with the highest value."""
-        return None
-
-    def decisions(self, queries: Queries, start: int, stop: int) -> np.ndarray:
-        raise NotImplementedError("These members have no decision values.")
+    def outputs(self, queries: Queries, start: int, stop: int, wanted: Wanted) -> Outputs:
+        """With labels only if a member may predict another class than its highest value's."""
+        return Outputs(self.apply(queries, start, stop))
 
     def importances(self, n_columns: int) -> list[np.ndarray] | None:
         """For each member, how much it relies on each column. None if they do not measure that."""
@@ -238,6 +311,8 @@ class Learner(ABC):
 
     engine: str
     takes_weights = False
+    uses_seeds = False  # if not, members with the same columns and rows are the same
+    takes_sparse = False  # if not, it is given a dense table
     takes_any_units = False  # whether columns and targets of any size keep all their digits
     fits_idle_members = False  # whether it has a model for constant columns, or for one class
 
@@ -273,8 +348,13 @@ def only_changes(estimator: Any, kinds: tuple[type, ...], understood: set[str]) 
     settings = vars(estimator)
     return all(
         name in understood or (type(settings[name]) is type(default) and settings[name] == default)
-        for name, default in vars(type(estimator)()).items()
+        for name, default in _defaults(cast(Hashable, type(estimator))).items()
     )
+
+
+@cache
+def _defaults(kind: Any) -> dict[str, Any]:
+    return vars(kind())
 
 
 def is_count(value: Any, least: int = 1) -> bool:
@@ -283,3 +363,7 @@ def is_count(value: Any, least: int = 1) -> bool:
 
 def is_amount(value: Any) -> bool:
     return isinstance(value, Real) and 0 <= float(value) < np.inf
+
+
+def is_positive(value: Any) -> bool:
+    return is_amount(value) and value > 0

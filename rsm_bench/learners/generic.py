@@ -23,6 +23,7 @@ from rsm_bench.learners.base import (
     Workload,
     dense,
 )
+from rsm_bench.learners.outputs import UNSEEN_CLASS_DECISION, Outputs, Wanted
 from rsm_bench.learners.own_splits import OwnSplits
 from rsm_bench.learners.rebuilding import WithAllClasses, with_target_restored
 from rsm_bench.learners.traits import (
@@ -38,7 +39,6 @@ _NAMING_CLASSES = ("class_weight", "constant", "pos_label", "sampling_strategy")
 # Where detectors keep each training row's score without itself, and which way that score runs.
 _LEFT_OUT_SCORES = {"negative_outlier_factor_": -1, "training_scores_": -1, "decision_scores_": 1}
 _NANOSECONDS_PER_CLONE = 1e6
-_UNSEEN_CLASS_DECISION = -1.0  # the same for every row, so it changes no class's ranking of them
 
 
 def anomaly_scores(model: Any, X: Any) -> np.ndarray:
@@ -129,7 +129,7 @@ class Template:
         assert self._classes is not None
         with self._settings():
             given = np.asarray(model.decision_function(X)).reshape(X.shape[0], -1).T
-        decisions = np.full((len(self._classes), X.shape[0]), _UNSEEN_CLASS_DECISION)
+        decisions = np.full((len(self._classes), X.shape[0]), UNSEEN_CLASS_DECISION)
         by_class = [-given[0], given[0]] if len(given) == 1 else given
         decisions[self._positions(model.classes_)] = by_class
         return decisions
@@ -179,13 +179,13 @@ class FittedClones(Fitted):
     def apply(self, queries: Queries, start: int, stop: int) -> np.ndarray:
         return self._read(self.template.values, queries, start, stop).astype(np.float64, copy=False)
 
-    def labels(self, queries: Queries, start: int, stop: int) -> np.ndarray | None:
-        if not has_probabilities(self.models[0]):
-            return None
-        return self._read(self.template.labels, queries, start, stop)
-
-    def decisions(self, queries: Queries, start: int, stop: int) -> np.ndarray:
-        return self._read(self.template.decisions, queries, start, stop)
+    def outputs(self, queries: Queries, start: int, stop: int, wanted: Wanted) -> Outputs:
+        labels = decisions = None
+        if wanted.labels and has_probabilities(self.models[0]):
+            labels = self._read(self.template.labels, queries, start, stop)
+        if wanted.decisions:
+            decisions = self._read(self.template.decisions, queries, start, stop)
+        return Outputs(self.apply(queries, start, stop), labels, decisions)
 
     def importances(self, n_columns: int) -> list[np.ndarray] | None:
         if not all(hasattr(model, "feature_importances_") for model in self.models):
@@ -203,6 +203,7 @@ class FittedClones(Fitted):
 
 class Clones(Learner):
     engine = "sklearn"
+    takes_sparse = uses_seeds = True
 
     @classmethod
     def nanoseconds(cls, estimator: Any, work: Workload) -> float:
@@ -238,8 +239,13 @@ class Clones(Learner):
         for name, sign in _LEFT_OUT_SCORES.items():
             if hasattr(final_step(model), name):
                 left_out = sign * getattr(final_step(model), name)
-        if members.counts is None:
-            return np.array([left_out, as_new])
-        scores = np.full((2, members.counts.shape[1]), np.nan)
-        scores[:, np.repeat(np.arange(scores.shape[1]), members.counts[index])] = left_out, as_new
+        return scores_by_row(np.array([left_out, as_new]), members, index)
+
+
+def scores_by_row(scores: np.ndarray, members: Members, index: int) -> np.ndarray:
+    """From a detector's scores of the rows that it drew, repeats included. The others get NaN."""
+    if members.counts is None:
         return scores
+    by_row = np.full((len(scores), members.counts.shape[1]), np.nan)
+    by_row[:, np.repeat(np.arange(by_row.shape[1]), members.counts[index])] = scores
+    return by_row

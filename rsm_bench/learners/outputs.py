@@ -1,11 +1,15 @@
 """What members and whole models give for some rows."""
 
+import copy
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from rsm_bench.kernels.compiling import kernel
+
+UNSEEN_CLASS_DECISION = -1.0  # the same for every row, so it changes no class's ranking of them
 
 
 class Wanted(NamedTuple):
@@ -42,9 +46,28 @@ class Outputs:
     def __len__(self) -> int:
         return len(self.values)
 
-    def take(self, members: slice = slice(None), rows: slice = slice(None)) -> "Outputs":
+    @classmethod
+    def joined(cls, parts: Sequence["Outputs"], wanted: Wanted) -> "Outputs":
+        labels = decisions = None
+        if wanted.labels:
+            labels = np.concatenate([np.asarray(part.with_labels().labels) for part in parts])
+        if wanted.decisions:
+            decisions = np.concatenate([np.asarray(part.decisions) for part in parts])
+        return cls(np.concatenate([part.values for part in parts]), labels, decisions)
+
+    def with_labels(self) -> "Outputs":
+        """Unless it says otherwise, each member predicts the class with its highest value."""
+        if self.labels is not None:
+            return self
+        labelled = copy.copy(self)  # which spares the values a second check
+        object.__setattr__(labelled, "labels", top_classes(self.values))
+        return labelled
+
+    def take(
+        self, members: slice | np.ndarray = slice(None), rows: slice = slice(None)
+    ) -> "Outputs":
         values, labels, decisions = (
-            None if part is None else np.ascontiguousarray(part[members, ..., rows])
+            None if part is None else np.ascontiguousarray(part[members][..., rows])
             for part in (self.values, self.labels, self.decisions)
         )
         assert values is not None

@@ -8,12 +8,13 @@ import numpy as np
 from rsm_bench.kernels.compiling import kernel
 
 _FARTHEST = 1e30  # in spreads; float32 holds it, and float64 its square
+_SAMPLE = 31
 _ROUNDING = 4 * np.finfo(np.float64).eps
 # What float32 code, such as scikit-learn's trees, can take as it is.
 _NARROWEST, _WIDEST, _MOST_RANGES_FROM_ZERO = 2.0**-6, 2.0**40, 16
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Units:
     """Each column's x becomes (x * factor - origin) / spread. Missing values stay missing.
 
@@ -159,3 +160,13 @@ def _converted(
             value = _FARTHEST if value > _FARTHEST else value
             result[row, column] = -_FARTHEST if value < -_FARTHEST else value
     return result
+
+
+def typical_row(X: np.ndarray) -> np.ndarray:
+    """The medians of a sample of the rows. A few extreme rows do not move them."""
+    sample = sample_of(X)
+    return np.sort(sample, axis=0)[len(sample) // 2].astype(np.float64)
+
+
+def sample_of(X: np.ndarray) -> np.ndarray:
+    return X[:: max(1, len(X) // _SAMPLE)]

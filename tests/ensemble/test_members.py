@@ -35,7 +35,7 @@ from rsm_bench import (
     RandomSubspaceRegressor,
 )
 from rsm_bench.ensemble.encoding import Encoder
-from rsm_bench.learners.registry import Trainer
+from rsm_bench.learners.trainer import Trainer
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
+from engines import PLANS, both_engines, table, words
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA
-from sklearn.linear_model import Ridge
-from sklearn.naive_bayes import GaussianNB
+from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, LocalOutlierFactor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -17,72 +18,48 @@ from rsm_bench import (
     RandomSubspaceRegressor,
 )
 
-PLANS = [
-    {},
-    {"replace": True},
-    {"max_features": (1, 1.0)},
-    {"max_samples": 0.7},
-    {"max_features": 1.0, "bootstrap": True},
-]
-
-
-def table(kind):
-    rng = np.random.default_rng(0)
-    n_rows, n_columns, n_classes = {"wide": (40, 150, 3), "classes": (400, 20, 40)}.get(
-        kind, (200, 12, 3)
-    )
-    y = np.arange(n_rows + 50) % n_classes
-    X = rng.normal(size=(len(y), n_columns)) + 0.4 * rng.normal(size=(n_classes, n_columns))[y]
-    if kind == "singular":
-        X[:, 1], X[:, 2], X[:, 3] = X[:, 0], 2.0, X[:, 4] - X[:, 5]
-    if kind == "nearly singular":  # on either side of LDA's tolerance
-        X[:, 1], X[:, 3] = X[:, 0] + 2e-4 * X[:, 1], X[:, 2] + 2e-5 * X[:, 3]
-    if kind == "offset":
-        X[:, 0], X[:, 1] = X[:, 0] + 1e6, X[:, 1] * 1e5
-    if kind == "collinear means":
-        for label in range(n_classes):
-            X[y == label] += label * 3 - X[:n_rows][y[:n_rows] == label].mean(axis=0)
-        X[y == 1, 0] += 1e-4
-    return X[:n_rows], y[:n_rows], X[n_rows:]
-
-
-def both_engines(kind, estimator, X, y, **plan):
-    ours, theirs = (
-        kind(estimator, 8, engine=engine, random_state=1, **plan).fit(X, y)
-        for engine in ("auto", "sklearn")
-    )
-    assert (ours.engine_ != "sklearn", theirs.engine_) == (True, "sklearn")
-    return ours, theirs
-
 
 @pytest.mark.parametrize("plan", PLANS)
 @pytest.mark.parametrize(
     "kind", ["plain", "singular", "nearly singular", "offset", "wide", "classes", "collinear means"]
 )
-@pytest.mark.parametrize("estimator", [LDA(), LDA(tol=0.5), GaussianNB()], ids=repr)
+@pytest.mark.parametrize(
+    "estimator",
+    [LDA(), LDA(tol=0.5), LDA("lsqr", "auto"), LDA("eigen", 0.2), GaussianNB()],
+    ids=repr,
+)
 def test_posteriors_equal_scikit_learns(estimator, kind, plan):
     X, y, new = table(kind)
     ours, theirs = both_engines(RandomSubspaceClassifier, estimator, X, y, **plan)
+    # With shrinkage, scikit-learn loses digits on a column that is far from zero.
+    origin = X.mean(axis=0) if getattr(estimator, "shrinkage", None) else 0
     np.testing.assert_allclose(
-        ours.member_predict_proba(new), theirs.member_predict_proba(new), rtol=0, atol=1e-6
+        ours.member_predict_proba(new),
+        theirs.fit(X - origin, y).member_predict_proba(new - origin),
+        rtol=0,
+        atol=1e-6,
     )
 
 
 @pytest.mark.parametrize("plan", PLANS)
 @pytest.mark.parametrize("k", [1, 5])
 @pytest.mark.parametrize("weights", ["uniform", "distance"])
-def test_neighbour_votes_equal_scikit_learns(weights, k, plan):
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+def test_neighbour_votes_equal_scikit_learns(metric, weights, k, plan):
     X, y, new = table("plain")
     new[:5] = X[:5]
-    knn = KNeighborsClassifier(k, weights=weights, algorithm="kd_tree")
+    knn = KNeighborsClassifier(k, weights=weights, algorithm="kd_tree", metric=metric)
     ours, theirs = both_engines(RandomSubspaceClassifier, knn, X, y, **plan)
     np.testing.assert_allclose(ours.predict_proba(new), theirs.predict_proba(new), atol=1e-9)
 
 
 @pytest.mark.parametrize("plan", PLANS)
-@pytest.mark.parametrize("estimator", [Ridge(3.0), KNeighborsRegressor(3)], ids=repr)
-def test_regressors_equal_scikit_learns(estimator, plan):
-    X, y, new = table("plain")
+@pytest.mark.parametrize("kind", ["plain", "singular", "wide"])
+@pytest.mark.parametrize(
+    "estimator", [Ridge(3.0), LinearRegression(), KNeighborsRegressor(3)], ids=repr
+)
+def test_regressors_equal_scikit_learns(estimator, kind, plan):
+    X, y, new = table(kind)
     ours, theirs = both_engines(RandomSubspaceRegressor, estimator, X, y + X[:, 0], **plan)
     np.testing.assert_allclose(ours.predict(new), theirs.predict(new), atol=1e-9)
 
@@ -120,10 +97,10 @@ class OwnTree(DecisionTreeClassifier):
     "estimator",
     [
         DecisionTreeClassifier(ccp_alpha=0.01),
-        DecisionTreeClassifier(class_weight="balanced"),
+        DecisionTreeClassifier(class_weight={0: 0, 1: 1, 2: 1}),
         OwnTree(),
-        KNeighborsClassifier(p=1),
-        LDA(solver="lsqr", shrinkage=0.1),
+        KNeighborsClassifier(p=3),
+        LDA(solver="lsqr"),
         GaussianNB(priors=np.array([0.2, 0.3, 0.5])),
     ],
     ids=repr,
@@ -156,3 +133,53 @@ def test_ridge_takes_a_large_column_that_occurs_twice(size, multiple):
     expected = Ridge().fit(X * once, target).predict(new * once)
     assert model.engine_ == "ridge"
     np.testing.assert_allclose(model.predict(enlarged(new)), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("plan", PLANS)
+@pytest.mark.parametrize("size", [1e-8, 1e-4, 1e4, 1e8])
+def test_least_squares_drops_the_directions_that_scikit_learn_drops(size, plan):
+    X, y, new = table("plain")
+    X[:, 0], new[:, 0] = X[:, 0] * size, new[:, 0] * size
+    ours, theirs = both_engines(RandomSubspaceRegressor, LinearRegression(), X, y, **plan)
+    np.testing.assert_allclose(ours.predict(new), theirs.predict(new), atol=1e-6)
+
+
+@pytest.mark.parametrize("plan", [{}, {"replace": True}, {"max_samples": 0.7}, PLANS[-1]])
+@pytest.mark.parametrize("weights", ["uniform", "distance"])
+def test_cosine_votes_equal_scikit_learns(weights, plan):
+    X, y, new = table("plain")
+    knn = KNeighborsClassifier(weights=weights, metric="cosine")
+    ours, theirs = both_engines(RandomSubspaceClassifier, knn, X, y, **plan)
+    np.testing.assert_allclose(ours.predict_proba(new), theirs.predict_proba(new), atol=1e-9)
+
+
+@pytest.mark.parametrize("plan", PLANS)
+@pytest.mark.parametrize("is_sparse", [False, True])
+@pytest.mark.parametrize(
+    "estimator", [MultinomialNB(), MultinomialNB(alpha=0.1, fit_prior=False)], ids=repr
+)
+def test_word_counts_give_scikit_learns_posteriors(estimator, is_sparse, plan):
+    X, y, new = words()
+    X, new = (X, new) if is_sparse else (X.toarray(), new.toarray())
+    ours, theirs = both_engines(RandomSubspaceClassifier, estimator, X, y, **plan)
+    np.testing.assert_allclose(ours.predict_proba(new), theirs.predict_proba(new), atol=1e-10)
+    for name in "feature_count_", "feature_log_prob_", "class_count_", "class_log_prior_":
+        found, expected = (getattr(model.estimators_[0], name) for model in (ours, theirs))
+        np.testing.assert_allclose(found, expected, atol=1e-9)
+
+
+def test_negative_counts_are_refused():
+    with pytest.raises(ValueError, match="takes counts"):
+        RandomSubspaceClassifier(MultinomialNB()).fit(*table("plain")[:2])
+
+
+@pytest.mark.parametrize("plan", PLANS)
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
+def test_sparse_neighbours_vote_as_dense_ones_and_as_their_rebuilt_members(metric, plan):
+    X, y, new = words()
+    knn = KNeighborsClassifier(weights="distance", metric=metric)
+    model = RandomSubspaceClassifier(knn, 20, random_state=0, **plan)
+    on_dense = model.fit(X.toarray(), y).member_predict_proba(new.toarray())
+    np.testing.assert_allclose(model.fit(X, y).member_predict_proba(new), on_dense, atol=1e-9)
+    rebuilt = model.estimators_[3].predict_proba(new[:, model.estimators_features_[3]])
+    np.testing.assert_allclose(rebuilt, on_dense[3], atol=1e-9)

@@ -16,7 +16,8 @@ from rsm_bench.learners.base import Members, Training
 from rsm_bench.learners.detectors import one_class
 from rsm_bench.learners.linear import naive_bayes
 from rsm_bench.learners.neighbours import leave_one_out
-from rsm_bench.learners.registry import Trainer, member_seconds
+from rsm_bench.learners.registry import member_seconds
+from rsm_bench.learners.trainer import Trainer
 
 
 def seconds(estimator, engine="auto", n_rows=10_000, samples_rows=False):
@@ -28,7 +29,7 @@ def test_the_cost_is_that_of_the_path_that_would_run():
     scaled = make_pipeline(StandardScaler(), tree)
     assert seconds(LDA()) < seconds(DecisionTreeClassifier(max_features="sqrt")) < seconds(tree)
     assert seconds(scaled) == seconds(tree) < seconds(tree, "sklearn")
-    assert seconds(scaled, samples_rows=True) == seconds(tree, "sklearn")
+    assert seconds(tree) < seconds(scaled, samples_rows=True) < seconds(scaled, "sklearn")
 
 
 @pytest.mark.parametrize(("estimator", "growth"), [(SVC(), 4), (LogisticRegression(), 2)])

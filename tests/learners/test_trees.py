@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from engines import both_engines, words
 from scipy.stats import rankdata
 from sklearn.tree import (
     DecisionTreeClassifier,
@@ -9,6 +10,7 @@ from sklearn.tree import (
 
 from rsm_bench import RandomSubspaceClassifier, RandomSubspaceRegressor
 from rsm_bench.learners.base import Members, Queries, Training
+from rsm_bench.learners.nonzeros import as_exceptions
 from rsm_bench.learners.tree.learner import Trees
 
 
@@ -28,6 +30,17 @@ def awkward_table(rng, n_rows):
             rng.integers(0, 60, n_rows) * 4e-8,
         ]
     )
+
+
+def mostly_empty_table(rng, n_rows):
+    """Signed numbers, counts, a few full columns, and some whose usual value is not zero."""
+    X = (rng.random((n_rows, 80)) < 0.05) * rng.integers(1, 4, (n_rows, 80)).astype(float)
+    X[:, :30] *= rng.normal(size=(n_rows, 30))
+    X[:, 3], X[:, 5] = rng.normal(size=n_rows), rng.integers(0, 3, n_rows)
+    X[:, 40:50] -= 7
+    X[:, -1] *= 1e-7
+    assert as_exceptions(X)
+    return X
 
 
 def grown(estimator, X, y, weights=None):
@@ -53,9 +66,10 @@ def impurity(y, weights, criterion):
 @pytest.mark.parametrize(
     ("criterion", "n_classes"), [("gini", 2), ("gini", 30), ("entropy", 4), ("squared_error", 0)]
 )
-def test_every_split_is_as_good_as_scikit_learns(criterion, n_classes, weighted, min_leaf):
+@pytest.mark.parametrize("table", [awkward_table, mostly_empty_table])
+def test_every_split_is_as_good_as_scikit_learns(table, criterion, n_classes, weighted, min_leaf):
     rng = np.random.default_rng(n_classes + min_leaf)
-    X = awkward_table(rng, 500)
+    X = table(rng, 500 if table is awkward_table else 200)
     signal = X[:, 0] + X[:, 3] / 2 + X[:, 5] + X[:, -1] * 1e6 + rng.normal(size=len(X))
     kind = DecisionTreeClassifier if n_classes else DecisionTreeRegressor
     y = signal.argsort().argsort() * n_classes // len(X) if n_classes else signal
@@ -139,3 +153,48 @@ def test_randomised_trees_average_to_scikit_learns(tree):
         for engine in ("auto", "sklearn")
     )
     np.testing.assert_allclose(ours, theirs, atol=0.04)
+
+
+@pytest.mark.parametrize("real", [False, True])
+@pytest.mark.parametrize(
+    "tree",
+    [
+        DecisionTreeClassifier(),
+        DecisionTreeClassifier(max_features="sqrt", max_leaf_nodes=20),
+        ExtraTreeClassifier(),
+    ],
+    ids=repr,
+)
+def test_a_sparse_table_gives_the_trees_of_the_dense_one_whatever_its_origin(tree, real):
+    X, y, new = words(real=real)
+    model = RandomSubspaceClassifier(tree, 10, bootstrap=True, random_state=0)
+    on_sparse = model.fit(X, y).member_predict_proba(new)
+    members = zip(model.estimators_, model.estimators_features_, strict=True)
+    np.testing.assert_array_equal([one.predict_proba(new[:, j]) for one, j in members], on_sparse)
+    on_dense = model.fit(X.toarray() + 1, y).member_predict_proba(new.toarray() + 1)
+    np.testing.assert_array_equal(on_sparse, on_dense)
+
+
+@pytest.mark.parametrize(
+    "tree", [DecisionTreeClassifier(max_features="sqrt"), ExtraTreeClassifier()], ids=repr
+)
+def test_random_trees_on_sparse_words_are_like_scikit_learns(tree):
+    X, y, _ = words(real=True)
+    sizes = []
+    for engine in "auto", "sklearn":
+        model = RandomSubspaceClassifier(tree, 60, engine=engine, random_state=0).fit(X, y)
+        assert model.score(X, y) == 1
+        sizes.append(np.mean([member.get_n_leaves() for member in model.estimators_]))
+    assert sizes[0] == pytest.approx(sizes[1], rel=0.05)
+
+
+@pytest.mark.parametrize("bootstrap", [False, True])
+@pytest.mark.parametrize("class_weight", ["balanced", {"a": 2.7, "b": 0.31, "c": 1.0}], ids=repr)
+def test_class_weights_give_scikit_learns_tree(class_weight, bootstrap):
+    rng = np.random.default_rng(0)
+    X, new = rng.normal(size=(3000, 4)), rng.normal(size=(200, 4))
+    y = np.array(["c", "a", "b"])[(X.sum(axis=1) + rng.normal(size=3000) > [[0], [2]]).sum(axis=0)]
+    tree = DecisionTreeClassifier(max_depth=3, class_weight=class_weight)
+    ours, theirs = both_engines(RandomSubspaceClassifier, tree, X, y, bootstrap=bootstrap)
+    np.testing.assert_allclose(ours.predict_proba(new), theirs.predict_proba(new), atol=1e-12)
+    np.testing.assert_array_equal(ours.estimators_[0].classes_, theirs.estimators_[0].classes_)

@@ -34,8 +34,8 @@ def test_every_learner_and_method_runs_and_learns():
         "knn": "knn",
         "lda": "lda",
         "nb": "nb",
-        "logistic": "sklearn",
-        "svm": "sklearn",
+        "logistic": "logistic",
+        "svm": "svm",
     }
     assert set(rsm.loc["svm", "voting"]) == {"hard"}
     assert set(table.loc[table["method"] == "forest", "ratio"]) == {"1", "tuned"}

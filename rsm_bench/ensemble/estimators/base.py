@@ -36,8 +36,8 @@ from rsm_bench.ensemble.room import lack_of_room
 from rsm_bench.ensemble.scoring import metric_of
 from rsm_bench.ensemble.workbench import (
     Workbench,
+    applied_at_once,
     in_threads,
-    members_per_batch,
     one_blas_thread,
     spans,
 )
@@ -155,7 +155,7 @@ class BaseEnsemble(MembersMixin, BaseEstimator):
     ) -> Iterator[tuple[slice, Outputs]]:
         """The members' outputs, in order, a few at a time. By default, what their vote needs."""
         wanted = wanted or Wanted(labels=reads_labels([self.combiner_]))
-        step = members_per_batch(len(getattr(self, "classes_", [0])), queries.n_rows)
+        n_outputs = len(getattr(self, "classes_", [0]))
         firsts = np.cumsum([0, *map(len, self._batches)])
 
         def apply(piece: tuple[int, int, int]) -> tuple[slice, Outputs]:
@@ -166,7 +166,7 @@ class BaseEnsemble(MembersMixin, BaseEstimator):
         pieces = (
             (index, *span)
             for index, batch in enumerate(self._batches)
-            for span in spans([len(batch)], step)
+            for span in applied_at_once(batch, n_outputs, queries.n_rows)
         )
         return in_threads(apply, pieces, n_threads)
 

@@ -17,7 +17,7 @@ from rsm_bench.errors import UserError
 from rsm_bench.learners.base import Members, Training, is_count
 from rsm_bench.learners.linear.lda import Discriminant
 from rsm_bench.learners.neighbours.leave_one_out import LeaveOneOutLearner, LeaveOneOutNeighbors
-from rsm_bench.learners.registry import in_units, safe_units
+from rsm_bench.learners.trainer import in_units, safe_units
 from rsm_bench.sparsity import dense_for
 
 Criterion = Callable[[Members], np.ndarray]  # a loss for each of some subspaces

@@ -22,11 +22,13 @@ from rsm_bench.learners.base import (
     Queries,
     Training,
     Workload,
+    is_count,
     only_changes,
 )
 from rsm_bench.learners.neighbours.candidates import Found
+from rsm_bench.learners.neighbours.distances import distance_of, shared_index
 from rsm_bench.learners.neighbours.index import Index
-from rsm_bench.learners.neighbours.learner import SEARCH_SETTINGS, is_euclidean, search_nanoseconds
+from rsm_bench.learners.neighbours.learner import SEARCH_SETTINGS, search_nanoseconds
 from rsm_bench.learners.neighbours.rebuilding import model_for
 from rsm_bench.learners.units import Units
 
@@ -233,7 +235,7 @@ def _density(found: Found, radii: np.ndarray) -> np.ndarray:
     for query in range(n_queries):
         total = 0.0
         for i in range(k):
-            total += max(np.sqrt(found.distances[query, i]), radii[found.neighbours[query, i]])
+            total += max(found.distances[query, i], radii[found.neighbours[query, i]])
         density[query] = 1 / (total / k + 1e-10)
     return density
 
@@ -249,7 +251,7 @@ class _Neighbourhoods:
 
     def score(self, found: Found) -> np.ndarray:
         if self.density is None:
-            return np.minimum(np.sqrt(found.distances[:, -1]), _FARTHEST * self.unit) / self.unit
+            return np.minimum(found.distances[:, -1], _FARTHEST * self.unit) / self.unit
         return self.density[found.neighbours].mean(axis=1) / _density(found, self.radii)
 
 
@@ -281,6 +283,7 @@ class FittedNeighbourDetectors(Fitted):
 
 class NeighbourDetectors(Learner):
     engine = "knn"
+    takes_sparse = True
 
     @classmethod
     def computes(cls, estimator: Any, training: Training) -> bool:
@@ -288,7 +291,7 @@ class NeighbourDetectors(Learner):
             estimator, (LocalOutlierFactor,), {*SEARCH_SETTINGS, "novelty", "contamination"}
         )
         return training.task == "detection" and (
-            (is_lof and is_euclidean(estimator))
+            (is_lof and is_count(estimator.n_neighbors) and distance_of(estimator) is not None)
             or (type(estimator) is KNNDetector and estimator.n_neighbors >= 1)
         )
 
@@ -298,7 +301,7 @@ class NeighbourDetectors(Learner):
 
     def __init__(self, estimator: Any, training: Training) -> None:
         super().__init__(estimator, training)
-        self._index, self._training_rows = Index(training.X), Queries(training.X)
+        self._index, self._training_rows = shared_index(training, estimator), Queries(training.X)
 
     def fit(self, members: Members) -> FittedNeighbourDetectors:
         models, scores = [], np.empty((len(members), 2, self._training_rows.n_rows))
@@ -311,7 +314,7 @@ class NeighbourDetectors(Learner):
         for member, found in enumerate(searches):
             others = Found(*(np.ascontiguousarray(part[:, 1:]) for part in found))
             as_new = Found(*(np.ascontiguousarray(part[:, :-1]) for part in found))
-            radii = np.sqrt(others.distances[:, -1])
+            radii = others.distances[:, -1].copy()
             is_lof = isinstance(self.estimator, LocalOutlierFactor)
             density = _density(others, radii) if is_lof else None
             model = _Neighbourhoods(depths[member] - 1, radii, density, self._index.unit)

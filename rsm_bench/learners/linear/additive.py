@@ -1,15 +1,17 @@
-"""Members whose score for a class is a sum of one term per column: LDA, naive Bayes, ridge."""
+"""Members whose score for a class is a sum of one term per column: linear models, naive Bayes."""
 
-import threading
 from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
-from rsm_bench.kernels.compiling import kernel
+from rsm_bench.kernels.compiling import inlined, kernel
 from rsm_bench.kernels.simd import (
     LANES,
+    Lanes,
+    Pointer,
     address,
     advance,
     broadcast,
@@ -19,8 +21,19 @@ from rsm_bench.kernels.simd import (
     multiply_add,
     store,
     where,
+    whole_vectors,
 )
-from rsm_bench.learners.base import Fitted, Learner, Members, Queries, Training, Workload, dense
+from rsm_bench.learners.base import (
+    Fitted,
+    Learner,
+    Members,
+    Memo,
+    Queries,
+    Training,
+    Workload,
+    dense,
+)
+from rsm_bench.learners.nonzeros import Nonzeros
 
 
 class ClassSummary(NamedTuple):
@@ -43,7 +56,9 @@ class FittedAdditive(Fitted):
     """score = bias + sum of slope * (x - centre) ** power; several scores go through a softmax.
 
     `centres` and `slopes` have one row for each entry of `columns`, and one column per output.
-    So do `stand_ins`, the terms for a missing x, if there can be one.
+    So do `stand_ins`, the terms for a missing x, if there can be one. Outputs that have the same
+    centres share one column of them. Members that have the same terms for a column share those:
+    with `by_column`, all three have one row for each column of the table.
     """
 
     columns: np.ndarray
@@ -53,24 +68,32 @@ class FittedAdditive(Fitted):
     biases: np.ndarray
     power: int
     stand_ins: np.ndarray | None = None
+    by_column: bool = False
     shared_summary: ClassSummary | None = None  # of the whole table
     member_summaries: tuple[ClassSummary, ...] = ()  # or of each member's, if rows are sampled
 
     def apply(self, queries: Queries, start: int, stop: int) -> np.ndarray:
         outputs = np.empty((stop - start, self.biases.shape[1], queries.n_rows))
+        if self.power == 1 and sparse.issparse(queries.X):
+            _score_nonzeros(
+                queries.by_column(), self.columns,
+                self.bounds[start : stop + 1], self.centres, self.slopes, self.biases[start:stop],
+                outputs,
+            )  # fmt: skip
+            return outputs
         stand_ins = self.slopes[:0]
         if self.stand_ins is not None and queries.has_holes:
             stand_ins = self.stand_ins
         _score(
             queries.columns(np.float64), self.columns, self.bounds[start : stop + 1], self.centres,
-            self.slopes, stand_ins, self.biases[start:stop], self.power, outputs,
+            self.slopes, stand_ins, self.biases[start:stop], self.power, self.by_column, outputs,
         )  # fmt: skip
         return outputs
 
     def terms_of(self, member: int, columns: np.ndarray) -> Terms:
         """The terms for its `columns`. A repeated column that was merged shares out its slope."""
         entries = np.arange(self.bounds[member], self.bounds[member + 1])
-        if len(entries) < len(columns):
+        if not np.array_equal(self.columns[entries], columns):
             entry_of = dict(zip(self.columns[entries], entries, strict=True))
             entries = np.array([entry_of[column] for column in columns])
         _, places, repeats = np.unique(entries, return_inverse=True, return_counts=True)
@@ -99,6 +122,69 @@ class FittedAdditive(Fitted):
         )  # fmt: skip
 
 
+@inlined
+def exponentiate(scores: Pointer, stride: int, n_classes: int) -> tuple[Lanes, Lanes]:
+    """Replace sixteen rows' scores by exp(score - highest). Returns the highest, and the sum."""
+    highest, total = broadcast(-np.inf), broadcast(0.0)
+    for label in range(n_classes):
+        highest = higher_of(load(scores, label * stride), highest)
+    for label in range(n_classes):
+        odds = exp(load(scores, label * stride) - highest)
+        store(scores, label * stride, odds)
+        total += odds
+    return highest, total
+
+
+@inlined
+def _write_outputs(
+    scores: Pointer, stride: int, outputs: np.ndarray, member: int, row: int
+) -> None:
+    """Turn the scores of sixteen rows from `row` on into the member's outputs."""
+    _, n_outputs, n_rows = outputs.shape
+    scale = broadcast(1.0)
+    if n_outputs > 1:
+        scale = 1.0 / exponentiate(scores, stride, n_outputs)[1]
+    target = advance(address(outputs), member * n_outputs * n_rows + row)
+    for output in range(n_outputs):
+        result = load(scores, output * stride) * scale
+        if row + LANES <= n_rows:
+            store(target, output * n_rows, result)
+            continue
+        store(scores, output * stride, result)
+        for lane in range(n_rows - row):
+            target[output * n_rows + lane] = scores[output * stride + lane]
+
+
+@kernel
+def _score_nonzeros(
+    X: Nonzeros,
+    columns: np.ndarray,
+    bounds: np.ndarray,
+    centres: np.ndarray,
+    slopes: np.ndarray,
+    biases: np.ndarray,
+    outputs: np.ndarray,
+) -> None:
+    n_members, n_outputs, n_rows = outputs.shape
+    stride = whole_vectors(n_rows)
+    block = np.empty((n_outputs, stride))
+    scores, rows, values = address(block), address(X.places), address(X.values)
+    for member in range(n_members):
+        for output in range(n_outputs):
+            at_zero = biases[member, output]
+            for j in range(bounds[member], bounds[member + 1]):
+                at_zero -= slopes[j, output] * centres[j, 0]
+            block[output] = at_zero
+        for j in range(bounds[member], bounds[member + 1]):
+            slope = advance(address(slopes), j * n_outputs)
+            for entry in range(X.bounds[columns[j]], X.bounds[columns[j] + 1]):
+                for output in range(n_outputs):
+                    scores[output * stride + rows[entry]] += slope[output] * values[entry]
+        for row in range(0, n_rows, LANES):
+            _write_outputs(advance(scores, row), stride, outputs, member, row)
+    block[0, 0] = 0  # keeps the array alive while its address is used
+
+
 @kernel
 def _score(
     X: np.ndarray,
@@ -109,22 +195,25 @@ def _score(
     stand_ins: np.ndarray,
     biases: np.ndarray,
     power: int,
+    by_column: bool,
     outputs: np.ndarray,
 ) -> None:
     n_members, n_outputs, n_rows = outputs.shape
     block = np.empty((n_outputs, 2 * LANES))
     scores, subspace, stride = address(block), address(columns), X.shape[1]
     centre, slope, stand_in = address(centres), address(slopes), address(stand_ins)
-    has_holes = len(stand_ins) > 0
+    has_holes, n_centres = len(stand_ins) > 0, centres.shape[1]
     for member in range(n_members):
         for row in range(0, n_rows, 2 * LANES):
             values = advance(address(X), row)
             for output in range(n_outputs):
                 low = high = broadcast(biases[member, output])
                 for j in range(bounds[member], bounds[member + 1]):
-                    term = j * n_outputs + output
-                    low_gap = load(values, subspace[j] * stride) - centre[term]
-                    high_gap = load(values, subspace[j] * stride + LANES) - centre[term]
+                    entry = subspace[j] if by_column else j
+                    term = entry * n_outputs + output
+                    origin = centre[entry * n_centres + min(output, n_centres - 1)]
+                    low_gap = load(values, subspace[j] * stride) - origin
+                    high_gap = load(values, subspace[j] * stride + LANES) - origin
                     if power == 2:
                         low_gap, high_gap = low_gap * low_gap, high_gap * high_gap
                     new_low = multiply_add(low_gap, slope[term], low)
@@ -136,25 +225,8 @@ def _score(
                 store(scores, 2 * LANES * output, low)
                 store(scores, 2 * LANES * output + LANES, high)
             for half in range(0, min(2 * LANES, n_rows - row), LANES):
-                scale = broadcast(1.0)
-                if n_outputs > 1:
-                    highest, total = broadcast(-np.inf), broadcast(0.0)
-                    for place in range(half, block.size, 2 * LANES):
-                        highest = higher_of(load(scores, place), highest)
-                    for place in range(half, block.size, 2 * LANES):
-                        odds = exp(load(scores, place) - highest)
-                        store(scores, place, odds)
-                        total += odds
-                    scale = 1.0 / total
-                target = advance(address(outputs), member * n_outputs * n_rows + row + half)
-                for output in range(n_outputs):
-                    result = load(scores, 2 * LANES * output + half) * scale
-                    if row + half + LANES <= n_rows:
-                        store(target, output * n_rows, result)
-                        continue
-                    store(scores, 2 * LANES * output + half, result)
-                    for lane in range(n_rows - row - half):
-                        target[output * n_rows + lane] = block[output, half + lane]
+                _write_outputs(advance(scores, half), 2 * LANES, outputs, member, row + half)
+    block[0, 0] = 0  # keeps the array alive while its address is used
 
 
 def additive_nanoseconds(work: Workload, solves: bool) -> float:
@@ -172,6 +244,7 @@ class AdditiveLearner(Learner):
     """Members that see every row share one set of statistics; the others each get their own."""
 
     solves = True  # whether fitting a member factorises a matrix
+    counts_as_weights = True  # whether `summarise` takes a row's repeats as its weight
 
     @classmethod
     def nanoseconds(cls, estimator: Any, work: Workload) -> float:
@@ -179,8 +252,7 @@ class AdditiveLearner(Learner):
 
     def __init__(self, estimator: Any, training: Training) -> None:
         super().__init__(estimator, training)
-        self._summary: Any = None
-        self._lock = threading.Lock()
+        self._once = Memo()
 
     @abstractmethod
     def summarise(self, training: Training) -> Any: ...
@@ -194,13 +266,10 @@ class AdditiveLearner(Learner):
 
     def fit(self, members: Members) -> FittedAdditive:
         if members.counts is None:
-            with self._lock:
-                if self._summary is None:
-                    self._summary = self.summarise(self.training)
-            return self.solve(self._summary, members)
+            return self.solve(self._once("summary", lambda: self.summarise(self.training)), members)
         parts, subspaces = [], [members.columns_of(index) for index in range(len(members))]
         for index, subspace in enumerate(subspaces):
-            seen = self.training.seen_by(members, index, self.takes_weights)
+            seen = self.training.seen_by(members, index, self.counts_as_weights)
             parts.append(self.solve(self.summarise(seen), Members.of([np.arange(len(subspace))])))
         return type(parts[0]).joined(parts, subspaces)
 
@@ -233,4 +302,4 @@ def _moments(
 def log_priors(totals: np.ndarray) -> np.ndarray:
     """Minus infinity for a class that is absent."""
     with np.errstate(divide="ignore"):
-        return np.log(totals / totals.sum())
+        return np.log(totals / totals.sum(axis=-1, keepdims=True))

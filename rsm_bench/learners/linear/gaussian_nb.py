@@ -61,7 +61,7 @@ class GaussianBayes(AdditiveLearner):
 
     def solve(self, summary: Summary, members: Members) -> FittedGaussianBayes:
         totals, means, variances, smoothing = summary
-        members, repeats = members.distinct()
+        members, repeats = members.ascending()
         slopes, biases = _terms(members.columns, members.bounds, repeats, variances, smoothing)
         centres = means[members.columns]
         return FittedGaussianBayes(

@@ -10,28 +10,31 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dpotrs
 from sklearn.base import clone
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from rsm_bench.kernels.compiling import kernel
+from rsm_bench.kernels.tiles import block_of, inner_products, products_of
 from rsm_bench.learners.base import Blueprint, Members, Training, dense, is_amount, only_changes
+from rsm_bench.learners.centred import transpose_into
 from rsm_bench.learners.linear.additive import (
     AdditiveLearner,
     ClassSummary,
     FittedAdditive,
-    class_moments,
     log_priors,
 )
 from rsm_bench.learners.linear.pseudo_inverse import (
     apply_pseudo_inverse,
     factorise,
+    factorise_regular,
     padded,
+    pseudo_solve,
     times_transpose,
+    with_padding,
 )
 
 _WIDEST_SHARED = 4096  # columns, for a 128 MB correlation matrix
-_LARGEST_BLOCK = 160  # columns of a member that is solved in the batch
+_LARGEST_BLOCK = 512  # columns of a member that is solved in the batch
 _SOLVED, _UNSOLVED, _NEEDS_CUT = 0, 1, 2
 
 
@@ -39,34 +42,42 @@ class Scatter:
     """Class means and within-class residuals, in units of the within-class deviation."""
 
     def __init__(self, training: Training, tol: float) -> None:
-        totals, means, squares = class_moments(training)
-        self.classes = ClassSummary(totals, means)
-        self.n_rows = len(training.y)
-        self.priors, self.log_priors = totals / self.n_rows, log_priors(totals)
-        self.centre = means @ self.priors
-        deviations = np.sqrt(squares.sum(axis=1) / self.n_rows)
-        # A column that is constant within classes lies wholly in the dropped directions.
-        self.scales = np.divide(1, deviations, out=np.zeros(len(means)), where=deviations > 0)
-        self.means = (means - self.centre[:, None]) * self.scales[:, None] * (totals > 0)
         X = np.require(dense(training.X), np.float64, ["C", "W"])
-        self.residuals = _contrasts(X, training.y, len(totals), self.scales / np.sqrt(self.n_rows))
-        self.rank_limit = len(self.residuals)
+        totals, means, self._contrasts, squares = _contrasts(
+            X, training.y, training.row_weights, training.n_outputs
+        )
+        self.classes = ClassSummary(totals, means.T)
+        self.priors, self.log_priors = totals / totals.sum(), log_priors(totals)
+        self.centre = self.priors @ means
+        # A column that is constant within classes lies wholly in the dropped directions.
+        self._unit_scales = np.divide(
+            1, np.sqrt(squares), out=np.zeros(len(squares)), where=squares > 0
+        )
+        self.scales = self._unit_scales * np.sqrt(totals.sum())
+        gaps = (means - self.centre) * self.scales * (totals > 0)[:, None]
+        self.means = np.ascontiguousarray(gaps.T)
+        self.rank_limit = len(self._contrasts)
         self.tol = tol
         self.gap = max(tol**2, 1e-7)  # below it, a Gram matrix has too few digits left
 
     @cached_property
     def correlations(self) -> np.ndarray:
-        return self.residuals.T @ self.residuals
+        return products_of(self._contrasts) * self._unit_scales * self._unit_scales[:, None]
 
     @cached_property
     def by_column(self) -> np.ndarray:
-        return np.ascontiguousarray(self.residuals.T)
+        """The residuals and then the class means, so that one product gives a dual system."""
+        table = np.empty((len(self.scales), self.rank_limit + len(self.priors)))
+        transpose_into(table, self._contrasts, np.zeros(len(table)), self._unit_scales)
+        table[:, self.rank_limit :] = self.means
+        return table
 
     @cached_property
     def root(self) -> np.ndarray:
         """A matrix with the residuals' singular values and directions, but no surplus rows."""
+        residuals = self._contrasts * self._unit_scales
         tall = self.rank_limit > len(self.scales)
-        return np.asarray(np.linalg.qr(self.residuals, mode="r")) if tall else self.residuals
+        return np.asarray(np.linalg.qr(residuals, mode="r")) if tall else residuals
 
     @cached_property
     def is_regular(self) -> bool:
@@ -74,39 +85,29 @@ class Scatter:
         varying = np.flatnonzero(self.scales)
         if not 0 < len(varying) <= self.rank_limit:
             return False
-        _, pivots = factorise(_pad(self.correlations[varying][:, varying]), self.gap, 0.0)
+        _, pivots = factorise_regular(with_padding(block_of(self.correlations, varying)), self.gap)
         return len(pivots) == len(varying)
 
     def solve_alone(self, columns: np.ndarray, repeats: np.ndarray) -> np.ndarray:
         """One member's slopes, for those that the shared matrix does not serve."""
+        n = self.rank_limit
+        if len(columns) > n:  # the dual form: pinv(Z Z') = Z pinv(Z' Z)^2 Z'
+            products = products_of(self.by_column, np.repeat(columns, repeats))
+            dual = pseudo_solve(products[:n, :n], products[:n, n:], 2, self.gap)
+            if dual is not None:
+                return inner_products(self.by_column, columns, dual) * repeats[:, None]
         roots = np.sqrt(repeats)[:, None]
         means = self.means[columns] * roots
-        if len(columns) <= self.rank_limit and len(self.scales) <= _WIDEST_SHARED:
-            gram = self.correlations[columns][:, columns] * roots * roots.T
-            slopes = self._pseudo_solve(gram, means, 1)
-        else:
-            residuals = self.by_column[columns]
-            if repeats.max() > 1:
-                residuals *= roots
-            if len(columns) <= self.rank_limit:
-                slopes = self._pseudo_solve(residuals @ residuals.T, means, 1)
-            else:  # the dual form: pinv(Z Z') = Z pinv(Z' Z)^2 Z'
-                dual = self._pseudo_solve(residuals.T @ residuals, residuals.T @ means, 2)
-                slopes = None if dual is None else residuals @ dual
-        if slopes is not None:
-            return slopes * roots
+        if len(columns) <= n:
+            if len(self.scales) <= _WIDEST_SHARED:
+                gram = block_of(self.correlations, columns) * roots * roots.T
+            else:
+                gram = products_of((self.by_column[columns, :n] * roots).T)
+            if (slopes := pseudo_solve(gram, means, 1, self.gap)) is not None:
+                return slopes * roots
         _, values, directions = np.linalg.svd(self.root[:, columns] * roots.T, full_matrices=False)
         whitening = directions[values > self.tol] / values[values > self.tol, None]
         return whitening.T @ (whitening @ means) * roots
-
-    def _pseudo_solve(self, gram: np.ndarray, sides: np.ndarray, times: int) -> np.ndarray | None:
-        if len(gram) > _LARGEST_BLOCK and not dpotrf(gram.T - self.gap * np.eye(len(gram)))[1]:
-            factor = dpotrf(gram.T)[0]  # large and regular, where LAPACK is faster
-            for _ in range(times):
-                sides = dpotrs(factor, sides)[0]
-            return sides
-        solved, rank = apply_pseudo_inverse(_pad(gram), _pad(sides.T), times, self.gap, False)
-        return solved[:, : len(gram)].T if rank >= 0 else None
 
     def cut_between(self, columns: np.ndarray, slopes: np.ndarray) -> np.ndarray:
         """Drop the directions along which the class means barely differ."""
@@ -115,13 +116,9 @@ class Scatter:
             return slopes
         values, vectors = np.linalg.eigh((self.means[columns] * roots).T @ (slopes * roots))
         kept = vectors[:, values > self.tol**2 * values[-1]]
+        if kept.shape[1] >= np.count_nonzero(roots) - 1:  # the means span no more than that
+            return slopes
         return slopes * roots @ kept @ kept.T / np.where(roots > 0, roots, 1)
-
-
-def _pad(matrix: np.ndarray) -> np.ndarray:
-    result = padded.py_func(*matrix.shape)
-    result[:, : matrix.shape[1]] = matrix
-    return result
 
 
 class FittedDiscriminant(FittedAdditive):
@@ -140,6 +137,8 @@ class FittedDiscriminant(FittedAdditive):
         model.intercept_ = biases - model.coef_ @ model.xbar_
         if len(totals) == 2:
             model.coef_, model.intercept_ = np.diff(model.coef_, axis=0), np.diff(model.intercept_)
+        if model.solver != "svd":  # the same predictions, from the solver that has no `transform`
+            return model.set_params(solver="lsqr")
 
         # The slopes are S S' (means - centre) for the discriminant directions S, so the
         # between-class matrix below has one eigenvector for each direction.
@@ -166,10 +165,11 @@ class Discriminant(AdditiveLearner):
         )
 
     def summarise(self, training: Training) -> Scatter:
-        return Scatter(training, float(self.estimator.tol))
+        tol = float(self.estimator.tol)
+        return training.shared((Scatter, tol), lambda: Scatter(training, tol))
 
     def solve(self, summary: Scatter, members: Members) -> FittedDiscriminant:
-        members, repeats = members.distinct()
+        members, repeats = members.ascending()
         columns, bounds = members.columns, members.bounds
         slopes = np.zeros((len(columns), len(summary.priors)))
         states = np.full(len(members), _UNSOLVED)
@@ -187,7 +187,7 @@ class Discriminant(AdditiveLearner):
                 slopes[span] = summary.solve_alone(columns[span], repeats[span])
             slopes[span] = summary.cut_between(columns[span], slopes[span])
         distances = _finish(summary.means, summary.scales, columns, bounds, slopes)
-        centres = np.repeat(summary.centre[columns, None], slopes.shape[1], axis=1)
+        centres = summary.centre[columns, None]
         biases = summary.log_priors - distances / 2
         return FittedDiscriminant(
             columns, bounds, centres, slopes, biases, 1, shared_summary=summary.classes
@@ -213,23 +213,27 @@ def _finish(
 
 
 @kernel
-def _contrasts(X: np.ndarray, y: np.ndarray, n_classes: int, scales: np.ndarray) -> np.ndarray:
-    """Each row less the mean of its class so far (Helmert contrasts), scaled.
+def _contrasts(
+    X: np.ndarray, y: np.ndarray, weights: np.ndarray, n_classes: int
+) -> tuple[np.ndarray, ...]:
+    """Each class's weight and means; the Helmert contrasts; and their sums of squares.
 
-    They have the scatter of the plain residuals, but no redundant row for each class.
+    A contrast is a row less the mean of its class so far, scaled. They have the scatter of the
+    plain residuals, but no redundant row for each class.
     """
-    sizes, means = np.zeros(n_classes), np.zeros((n_classes, X.shape[1]))
-    result, n_kept = np.zeros(X.shape), 0
+    totals, means = np.zeros(n_classes), np.zeros((n_classes, X.shape[1]))
+    contrasts, squares, n_kept = np.empty(X.shape), np.zeros(X.shape[1]), 0
     for row in range(len(X)):
-        sizes[y[row]] += 1
-        share, mean, contrast = 1 / sizes[y[row]], means[y[row]], result[n_kept]
-        weight = np.sqrt(1 - share)
+        totals[y[row]] += weights[row]
+        share, mean, contrast = weights[row] / totals[y[row]], means[y[row]], contrasts[n_kept]
+        scale = np.sqrt(weights[row] * (1 - share))
         for column in range(len(contrast)):
             gap = X[row, column] - mean[column]
             mean[column] += share * gap
-            contrast[column] = gap * weight * scales[column]
+            contrast[column] = gap * scale
+            squares[column] += (gap * scale) ** 2
         n_kept += share < 1
-    return result[: max(n_kept, 1)]
+    return totals, means, contrasts[: max(n_kept, 1)], squares
 
 
 @kernel

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags, check_consistent_length, column_or_1d
 from sklearn.utils.validation import check_is_fitted
@@ -260,7 +261,8 @@ class _FittedBayes(Fitted):
     def as_estimator(self, member: int, blueprint: Blueprint) -> NaiveBayes:
         layout, batch = self.layout.take(blueprint.columns), self.model
         assert batch.stand_ins is not None
-        span, n_terms = slice(*batch.bounds[member : member + 2]), layout.bounds[-1]
+        span, n_terms = np.arange(*batch.bounds[member : member + 2]), layout.bounds[-1]
+        span = batch.columns[span] if batch.by_column else span
         alone = replace(
             batch,
             columns=np.arange(n_terms),
@@ -319,19 +321,21 @@ class MixedBayes(Learner):
 
     def fit(self, members: Members) -> _FittedBayes:
         members = members.expanded(self._layout.bounds)
+        columns, bounds, is_shared = members.columns, members.bounds, members.counts is None
         if members.counts is None:
-            *terms, priors = self._shared_terms
-            centres, slopes, constants = (part[members.columns] for part in terms)
+            centres, slopes, constants, priors = self._shared_terms
+            drawn = sparse.csr_array(
+                (np.ones(len(columns)), columns, bounds), (len(members), len(slopes))
+            )
+            biases = priors + drawn @ constants
         else:
             by_member = [
                 self._terms(members.columns_of(index), counts * self._weights)
                 for index, counts in enumerate(members.counts)
             ]
             centres, slopes, constants, priors = map(np.vstack, zip(*by_member, strict=True))
-        biases = priors + np.add.reduceat(constants, members.bounds[:-1])
-        model = FittedAdditive(
-            members.columns, members.bounds, centres, slopes, biases, 2, -constants
-        )
+            biases = priors + np.add.reduceat(constants, bounds[:-1])
+        model = FittedAdditive(columns, bounds, centres, slopes, biases, 2, -constants, is_shared)
         return _FittedBayes(self._layout, model)
 
 

@@ -24,10 +24,11 @@ from rsm_bench.kernels.simd import (
 from rsm_bench.learners.neighbours.box_tree import BoxTree
 from rsm_bench.learners.neighbours.candidates import (
     INFINITY,
+    L1,
     TILE,
     Found,
     Points,
-    add_square,
+    add_gap,
     copy_query,
     decide,
     keep_within,
@@ -40,17 +41,23 @@ _PROBES = 16
 
 
 @inlined
-def _box_distances(box: Pointer, point: Pointer, d: int) -> Lanes:
+def _box_distances(box: Pointer, point: Pointer, d: int, l1: L1) -> Lanes:
     total = zero = zeros_for(box)
     for j in range(d):
         under, over = load(box, j * TILE) - point[j], point[j] - load(box, j * TILE + LANES)
-        total = add_square(higher_of(higher_of(under, over), zero), total)
+        total = add_gap(higher_of(higher_of(under, over), zero), total, l1)
     return total
 
 
 @kernel
 def descend(
-    tree: BoxTree, train: Points, queries: Points, subspace: np.ndarray, found: Found, budget: int
+    tree: BoxTree,
+    train: Points,
+    queries: Points,
+    subspace: np.ndarray,
+    found: Found,
+    budget: int,
+    l1: L1,
 ) -> bool:
     """Search the tree, nearest box first. Gives up if the first queries exceed `budget` rows."""
     d, stride, (n_queries, k) = len(subspace), tree.points.shape[1], found.neighbours.shape
@@ -64,9 +71,9 @@ def descend(
     for query in range(n_queries):
         if query == _PROBES and n_seen > _PROBES * budget:
             return False
-        length = copy_query(queries, query, columns, d, point)
+        length = copy_query(queries, query, columns, d, point, l1)
         reach, n_candidates, level, path[0] = INFINITY, 0, 0, 0
-        store(bounds, 0, _box_distances(boxes, point, d))
+        store(bounds, 0, _box_distances(boxes, point, d, l1))
         while level >= 0:
             box_bounds = load(bounds, level * LANES)
             if not set_lanes(box_bounds <= reach):
@@ -82,7 +89,7 @@ def descend(
                 level += 1
                 path[level] = node
                 box = advance(boxes, node * d * TILE)
-                store(bounds, level * LANES, _box_distances(box, point, d))
+                store(bounds, level * LANES, _box_distances(box, point, d, l1))
                 n_seen += 2 * TILE
                 continue
             n_seen += stop - start + TILE
@@ -90,13 +97,13 @@ def descend(
                 tile = advance(address(tree.points), row)
                 low = high = zeros_for(tile)
                 for j in range(d):
-                    low = add_square(load(tile, j * stride) - point[j], low)
-                    high = add_square(load(tile, j * stride + LANES) - point[j], high)
+                    low = add_gap(load(tile, j * stride) - point[j], low, l1)
+                    high = add_gap(load(tile, j * stride + LANES) - point[j], high, l1)
                 low = where(count_from(row) < stop, low, _NAN)
                 high = where(count_from(row + LANES) < stop, high, _NAN)
                 if k == 1 and set_lanes(low <= reach) | set_lanes(high <= reach):
                     nearest = smallest(lower_of(low, lower_of(high, broadcast(INFINITY))))
-                    reach = min(reach, reach_of(nearest, length, d))
+                    reach = min(reach, reach_of(nearest, length, d, l1))
                 near = set_lanes(low <= reach) | set_lanes(high <= reach) << LANES
                 if not near:
                     continue
@@ -109,10 +116,10 @@ def descend(
                     n_candidates += 1
                     near &= near - 1
                 if 1 < k <= n_candidates <= 4 * k + 4 * TILE:
-                    reach = reach_of(kth_smallest(distances, n_candidates, k), length, d)
+                    reach = reach_of(kth_smallest(distances, n_candidates, k), length, d, l1)
                     n_candidates = keep_within(reach, candidates, distances, n_candidates)
         n_candidates = keep_within(reach, candidates, distances, n_candidates)
         spare = address(doubles)
-        decide(train, queries, query, columns, d, candidates, n_candidates, spare, found, query)
+        decide(train, queries, query, columns, d, candidates, n_candidates, spare, found, query, l1)
     floats[0], integers[0], doubles[0] = 0, 0, 0  # keeps them alive while their addresses are used
     return True

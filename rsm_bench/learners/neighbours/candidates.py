@@ -3,6 +3,9 @@
 Distances are first computed in float32, for speed. Every row that could be among the k nearest,
 given the worst rounding error, is then a *candidate*, and float64 decides between candidates.
 Equal distances go to the lower row number, so how candidates were found never changes the answer.
+
+Kernels measure squared Euclidean distances or, given `l1`, Manhattan distances. That argument is
+None or True, so that Numba compiles each on its own.
 """
 
 from typing import NamedTuple
@@ -14,6 +17,7 @@ from rsm_bench.kernels.simd import (
     LANES,
     Lanes,
     Pointer,
+    absolute,
     address,
     advance,
     broadcast,
@@ -27,6 +31,7 @@ from rsm_bench.kernels.simd import (
     where,
 )
 
+L1 = bool | None
 TILE = 2 * LANES
 INFINITY, _ZERO = np.float32(np.inf), np.float32(0)
 FARTHEST_ROUGH = 1e15  # float32 coordinates are cut off here
@@ -42,12 +47,17 @@ class Found(NamedTuple):
     """Each query's neighbours. Without `distances` (no rows) their order is arbitrary."""
 
     neighbours: np.ndarray
-    distances: np.ndarray  # squared
+    distances: np.ndarray
 
 
 def room_for(n_queries: int, k: int, with_distances: bool) -> Found:
     distances = np.empty((n_queries if with_distances else 0, k))
     return Found(np.empty((n_queries, k), np.int32), distances)
+
+
+@inlined
+def _term(gap: float, l1: L1) -> float:
+    return gap * gap if l1 is None else abs(gap)
 
 
 @inlined
@@ -69,26 +79,29 @@ def kth_smallest(values: Pointer, size: int, k: int) -> np.float32:
 
 
 @inlined
-def reach_of(kth: np.float32, length: float, d: int) -> np.float32:
-    """The largest float32 squared distance that a true neighbour can show.
+def reach_of(kth: np.float32, length: float, d: int, l1: L1) -> np.float32:
+    """The largest float32 measure that a true neighbour can show.
 
     `kth` is at least the k-th smallest seen, and `length` is the query's norm.
     """
-    distance = (np.sqrt(np.float64(kth)) + 2 * _ROUNDING * length) * (1 + (d + 8) * _ROUNDING)
+    distance = np.sqrt(np.float64(kth)) if l1 is None else np.float64(kth)
+    distance = (distance + 2 * _ROUNDING * length) * (1 + (d + 8) * _ROUNDING)
     if distance + length > FARTHEST_ROUGH / 2:  # a coordinate that was cut off may be involved
         return INFINITY
-    return np.float32(distance * distance + 1e-30)
+    return np.float32(_term(distance, l1) + 1e-30)
 
 
 @inlined
-def copy_query(queries: Points, query: int, columns: Pointer, d: int, target: Pointer) -> float:
+def copy_query(
+    queries: Points, query: int, columns: Pointer, d: int, target: Pointer, l1: L1
+) -> float:
     """Gather a query's float32 coordinates, and return their norm."""
     source, stride = advance(address(queries.rough), query), queries.rough.shape[1]
     total = 0.0
     for j in range(d):
         target[j] = source[columns[j] * stride]
-        total += np.float64(target[j]) ** 2
-    return np.sqrt(total)
+        total += _term(np.float64(target[j]), l1)
+    return np.sqrt(total) if l1 is None else total
 
 
 @inlined
@@ -103,6 +116,7 @@ def decide(
     spare: Pointer,
     found: Found,
     slot: int,
+    l1: L1,
 ) -> None:
     """Write the k nearest candidates into row `slot` of `found`."""
     k, width = found.neighbours.shape[1], train.exact.shape[1]
@@ -121,7 +135,7 @@ def decide(
             first, second, third = (
                 second,
                 third,
-                first + (point[columns[j]] - other[columns[j]]) ** 2,
+                first + _term(point[columns[j]] - other[columns[j]], l1),
             )
         distance = first + second + third
         place = min(i, k)
@@ -134,8 +148,8 @@ def decide(
 
 
 @inlined
-def add_square(gap: Lanes, total: Lanes) -> Lanes:
-    return multiply_add(gap, gap, total)
+def add_gap(gap: Lanes, total: Lanes, l1: L1) -> Lanes:
+    return multiply_add(gap, gap, total) if l1 is None else total + absolute(gap)
 
 
 @inlined

@@ -21,18 +21,12 @@ from rsm_bench.learners.base import (
 )
 from rsm_bench.learners.neighbours.box_tree import BoxTree
 from rsm_bench.learners.neighbours.candidates import Found
+from rsm_bench.learners.neighbours.distances import distance_of, shared_index
 from rsm_bench.learners.neighbours.index import Index
 from rsm_bench.learners.neighbours.rebuilding import model_for
 
 _KINDS = {"classification": (KNeighborsClassifier,), "regression": (KNeighborsRegressor,)}
 SEARCH_SETTINGS = {"n_neighbors", "algorithm", "leaf_size", "n_jobs", "metric", "p"}
-
-
-def is_euclidean(estimator: Any) -> bool:
-    return is_count(estimator.n_neighbors) and (
-        estimator.metric in ("euclidean", "l2")
-        or (estimator.metric == "minkowski" and estimator.p == 2)
-    )
 
 
 def search_nanoseconds(work: Workload, n_queries: int) -> float:
@@ -51,7 +45,7 @@ def _average(found: Found, classes: np.ndarray, targets: np.ndarray, outputs: np
         total = 0.0
         for i in range(k):
             if len(found.distances):
-                distance = np.sqrt(found.distances[query, i])
+                distance = found.distances[query, i]
                 weights[i] = 1 / distance if found.distances[query, 0] else distance == 0
             total += weights[i]
         for i in range(k):
@@ -72,10 +66,19 @@ class FittedNeighbours(Fitted):
 
     has_cost_per_call = True  # such as building a tree of boxes
 
+    @property
+    def applied_together(self) -> int:
+        return self.index.searched_together
+
     def apply(self, queries: Queries, start: int, stop: int) -> np.ndarray:
         outputs = np.zeros((stop - start, self.n_outputs, queries.n_rows))
         k, trees = self.k[start:stop].tolist(), self.trees[start:stop]
-        searches = self.index.nearest(queries, self.members, start, k, self.by_distance, trees)
+        settings = (getattr(estimator, "n_neighbors", 0) for estimator in queries.askers)
+        depths = [depth for depth in settings if is_count(depth)]
+        deepest = max(depths + k) if len(depths) > 1 else 0
+        searches = self.index.nearest(
+            queries, self.members, start, k, self.by_distance, trees, deepest
+        )
         for found, output in zip(searches, outputs, strict=True):
             if not self.by_distance:
                 found = found._replace(distances=found.distances[:0])
@@ -96,12 +99,14 @@ class FittedNeighbours(Fitted):
 
 class Neighbours(Learner):
     engine = "knn"
+    takes_sparse = True
 
     @classmethod
     def computes(cls, estimator: Any, training: Training) -> bool:
         return (
             only_changes(estimator, _KINDS.get(training.task, ()), {*SEARCH_SETTINGS, "weights"})
-            and is_euclidean(estimator)
+            and is_count(estimator.n_neighbors)
+            and distance_of(estimator) is not None
             and estimator.weights in ("uniform", "distance")
         )
 
@@ -111,7 +116,7 @@ class Neighbours(Learner):
 
     def __init__(self, estimator: Any, training: Training) -> None:
         super().__init__(estimator, training)
-        self.index = Index(training.X)
+        self.index = shared_index(training, estimator)
         y = training.y
         # A regressor averages targets into one output; a classifier, ones into its classes.
         if training.task == "regression":

@@ -27,10 +27,11 @@ from rsm_bench.kernels.simd import (
 from rsm_bench.learners.base import Members
 from rsm_bench.learners.neighbours.candidates import (
     INFINITY,
+    L1,
     TILE,
     Found,
     Points,
-    add_square,
+    add_gap,
     copy_query,
     decide,
     keep_within,
@@ -62,20 +63,31 @@ def _segments(subspaces: list[np.ndarray]) -> _Segments:
 
 
 def scan(
-    train: Points, queries: Points, subspaces: list[np.ndarray], k: int, with_distances: bool
+    train: Points,
+    queries: Points,
+    subspaces: list[np.ndarray],
+    k: int,
+    with_distances: bool,
+    l1: L1,
 ) -> list[Found]:
     members, n_queries = Members.of(subspaces), len(queries.exact)
     found = room_for(len(members) * n_queries, k, with_distances)
-    _scan(train, queries, _segments(subspaces), members.columns, members.bounds, found)
+    _scan(train, queries, _segments(subspaces), members.columns, members.bounds, found, l1)
     starts = range(0, len(members) * n_queries, n_queries)
     return [Found(*(part[start : start + n_queries] for part in found)) for start in starts]
 
 
 @inlined
 def _measure_tile(
-    tile: Pointer, points: Pointer, segments: _Segments, target: Pointer, stride: int, step: int
+    tile: Pointer,
+    points: Pointer,
+    segments: _Segments,
+    target: Pointer,
+    stride: int,
+    step: int,
+    l1: L1,
 ) -> None:
-    """Squared distances from four queries to 32 rows. Members' results lie `step` apart."""
+    """Distances from four queries to 32 rows. Members' results lie `step` apart."""
     d, written = len(segments.columns), 0
     bounds, owners = address(segments.bounds), address(segments.owners)
     for segment in range(len(segments.owners)):
@@ -83,13 +95,13 @@ def _measure_tile(
         for j in range(bounds[segment], bounds[segment + 1]):
             low, high = load(tile, j * TILE), load(tile, j * TILE + LANES)
             x = points[j]
-            a0, a1 = add_square(low - x, a0), add_square(high - x, a1)
+            a0, a1 = add_gap(low - x, a0, l1), add_gap(high - x, a1, l1)
             x = points[d + j]
-            b0, b1 = add_square(low - x, b0), add_square(high - x, b1)
+            b0, b1 = add_gap(low - x, b0, l1), add_gap(high - x, b1, l1)
             x = points[2 * d + j]
-            c0, c1 = add_square(low - x, c0), add_square(high - x, c1)
+            c0, c1 = add_gap(low - x, c0, l1), add_gap(high - x, c1, l1)
             x = points[3 * d + j]
-            d0, d1 = add_square(low - x, d0), add_square(high - x, d1)
+            d0, d1 = add_gap(low - x, d0, l1), add_gap(high - x, d1, l1)
         waiting = owners[segment]
         while waiting:
             member = lowest_bit(waiting)
@@ -112,7 +124,14 @@ def _put(target: Pointer, low: Lanes, high: Lanes, is_started: int) -> None:
 
 @inlined
 def _shortlist(
-    distances: Pointer, size: int, k: int, length: float, d: int, minima: Pointer, rows: Pointer
+    distances: Pointer,
+    size: int,
+    k: int,
+    length: float,
+    d: int,
+    minima: Pointer,
+    rows: Pointer,
+    l1: L1,
 ) -> int:
     """Put one query's candidates in `rows`, and return their number. Overwrites `distances`."""
     # The k-th smallest of some groups' minima is a close upper bound on the k-th distance.
@@ -124,7 +143,7 @@ def _shortlist(
             high = lower_of(load(distances, row + LANES), high)
         store(minima, group, low)
         store(minima, group + LANES, high)
-    reach, n_found = reach_of(kth_smallest(minima, n_groups, k), length, d), 0
+    reach, n_found = reach_of(kth_smallest(minima, n_groups, k), length, d, l1), 0
     for row in range(0, size, TILE):
         near = set_lanes(load(distances, row) <= reach)
         near |= set_lanes(load(distances, row + LANES) <= reach) << LANES
@@ -134,7 +153,7 @@ def _shortlist(
             n_found += 1
             near &= near - 1
     if k < n_found <= 4 * k + TILE:
-        reach = reach_of(kth_smallest(distances, n_found, k), length, d)
+        reach = reach_of(kth_smallest(distances, n_found, k), length, d, l1)
         return keep_within(reach, rows, distances, n_found)
     return n_found
 
@@ -147,6 +166,7 @@ def _scan(
     subspaces: np.ndarray,
     bounds: np.ndarray,
     found: Found,
+    l1: L1,
 ) -> None:
     d, size, k = len(segments.columns), train.rough.shape[1], found.neighbours.shape[1]
     n_members, n_queries = len(bounds) - 1, len(queries.exact)
@@ -168,23 +188,23 @@ def _scan(
     for first in range(0, n_queries, block):
         count = min(block, n_queries - first)
         for i in range(count):
-            lengths[i] = copy_query(queries, first + i, columns, d, advance(points, i * d))
+            lengths[i] = copy_query(queries, first + i, columns, d, advance(points, i * d), l1)
         for row in range(0, size, TILE):
             for i in range(0, count, 4):
                 tile, target = advance(tiles, row * d), advance(distances, i * stride + row)
                 _measure_tile(
-                    tile, advance(points, i * d), segments, target, stride, block * stride
+                    tile, advance(points, i * d), segments, target, stride, block * stride, l1
                 )
         for member in range(n_members):
             subspace = advance(address(subspaces), bounds[member])
             width = bounds[member + 1] - bounds[member]
             for i in range(count):
                 measured = advance(distances, (member * block + i) * stride)
-                n_found = _shortlist(measured, size, k, lengths[i], d, minima, candidates)
+                n_found = _shortlist(measured, size, k, lengths[i], d, minima, candidates, l1)
                 slot = member * n_queries + first + i
                 decide(
                     train, queries, first + i, subspace, width, candidates, n_found, spare, found,
-                    slot,
+                    slot, l1,
                 )  # fmt: skip
     # Keeps the arrays alive while their addresses are used.
     floats[0], rows[0], doubles[0] = 0, 0, 0

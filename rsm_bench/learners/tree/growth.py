@@ -1,38 +1,37 @@
-"""Grow one CART on rank-encoded columns, and walk rows down grown trees."""
+"""Grow one CART: which node to search next, when to stop, and what the leaves hold."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rsm_bench.kernels.compiling import inlined, kernel, lean_kernel
+from rsm_bench.kernels.compiling import inlined, lean_kernel
 from rsm_bench.kernels.simd import (
     LANES,
     Pointer,
     address,
     advance,
-    broadcast,
-    higher_of,
-    lane_union,
-    largest,
+    bit_count,
+    count_from,
     load,
-    lower_of,
-    smallest,
-    store,
-    successor,
-    zeros_for,
+    set_lanes,
 )
-from rsm_bench.kernels.streams import below, substream, uniform
 from rsm_bench.learners.tree.bundles import Bundles
+from rsm_bench.learners.tree.search import (
+    Columns,
+    Lists,
+    Progress,
+    Rules,
+    search_best,
+    search_random,
+)
+from rsm_bench.learners.tree.sparse_search import Histogram, hold, release, search_histogram
 from rsm_bench.learners.tree.splits import (
     ENTROPY,
     SQUARED_ERROR,
     Channels,
     Node,
     Scratch,
-    best_threshold,
-    compact,
     histogram_size,
-    needs_compacting,
 )
 
 # The right child follows the left. A leaf is its own left child behind an infinite threshold,
@@ -43,33 +42,11 @@ NODE = np.dtype([("column", "i4"), ("left", "i4"), ("threshold", "f8"), ("gain",
 # Each of a leaf's entries repeats the leaf's number of rows and their weight.
 ENTRY = np.dtype([("output", "i4"), ("n_rows", "i4"), ("value", "f8"), ("weight", "f8")])
 # A node's rows are `rows[start:stop]`, and only its first `n_varying` columns can still vary.
-_EXTENT = np.dtype([(name, "i4") for name in ("start", "middle", "stop", "depth", "n_varying")])
+_EXTENT = np.dtype(
+    [(name, "i4") for name in ("start", "middle", "stop", "depth", "n_varying", "is_pure")]
+)
 _EPSILON = np.finfo(np.float64).eps
 _SCORE_NOISE = 1e-13
-# A hair over half, so that a value midway goes left in any unit, whatever the rounding.
-_MIDWAY = 0.5 + 2.0**-18
-
-
-class Columns(NamedTuple):
-    """The training set, one row of each matrix per column, with its rows grouped by class."""
-
-    values: np.ndarray
-    ranks: np.ndarray
-    nominal: np.ndarray  # for each column, whether it marks a level with 1
-    classes: np.ndarray
-    targets: np.ndarray
-    target_unit: float  # what `targets` were multiplied by, to keep their squares in range
-
-
-class Rules(NamedTuple):
-    criterion: int
-    random_thresholds: bool
-    max_features: int
-    max_depth: int
-    min_split: int
-    min_leaf: int
-    max_leaves: int  # 0 for no limit
-    min_decrease: float
 
 
 class Workspace(NamedTuple):
@@ -107,20 +84,32 @@ class Workspace(NamedTuple):
 
 @inlined
 def _class_channels(
-    rows: Pointer, size: int, classes: Pointer, weights: Pointer, channels: Channels
+    rows: Pointer, size: int, data: Columns, weights: Pointer, is_unit: bool, channels: Channels
 ) -> tuple[int, float]:
-    """One channel for each class in the node. Returns their number and the node's weight."""
-    n_classes, weight, i = 0, 0.0, 0
-    while i < size:
-        label, total = classes[rows[i]], 0.0
-        channels.first[n_classes], channels.offset[n_classes] = i, 0
-        while i < size and classes[rows[i]] == label:
-            channels.mass[i] = weights[rows[i]]
-            total += weights[rows[i]]
-            i += 1
-        channels.last[n_classes], channels.total[n_classes] = i, total
-        n_classes += 1
-        weight += total
+    """One channel for each class in the node. Returns their number and the node's weight.
+
+    With unit weights, `channels.mass` keeps the ones that it starts with.
+    """
+    n_classes, weight, first = 0, 0.0, 0
+    while first < size:
+        stop, last, n_alike = (
+            address(data.class_stops)[address(data.classes)[rows[first]]],
+            first,
+            LANES,
+        )
+        while n_alike == LANES:
+            n_alike = bit_count(set_lanes((load(rows, last) < stop) & (count_from(last) < size)))
+            last += n_alike
+        total = np.float64(last - first)
+        if not is_unit:
+            mass = channels.mass[0] * 0
+            for i in range(first, last):
+                channels.mass[i] = weights[rows[i]]
+                mass += weights[rows[i]]
+            total = np.float64(mass)
+        channels.first[n_classes], channels.last[n_classes] = first, last
+        channels.offset[n_classes], channels.total[n_classes] = 0, total
+        n_classes, weight, first = n_classes + 1, weight + total, last
     return n_classes, weight
 
 
@@ -168,141 +157,29 @@ def _class_score_range(node: Node, totals: Pointer) -> tuple[float, float]:
 
 
 @inlined
-def _gather(source: Pointer, rows: Pointer, size: int, target: Pointer) -> tuple[Any, Any]:
-    """Copy the node's entries of a column, and return the lowest and the highest."""
-    i = 0
-    while i < size:  # `rows` is readable past its end
-        for step in range(4):
-            target[i + step] = source[rows[i + step]]
-        i = successor(i + 3)
-    low = high = broadcast(target[0])
-    store(target, size, low)
-    i = 0
-    while i < size:
-        low, high = lower_of(load(target, i), low), higher_of(load(target, i), high)
-        i = successor(i + LANES - 1)
-    return smallest(low), largest(high)
+def _precedes(nodes: np.ndarray, first: int, second: int) -> bool:
+    return (nodes[first].gain, second) > (nodes[second].gain, first)
 
 
 @inlined
-def _varying_bits(keys: Pointer, size: int) -> int:
-    ones = zeros = zeros_for(keys)
-    for i in range(0, size, LANES):
-        ones, zeros = ones | load(keys, i), zeros | (-1 - load(keys, i))
-    return lane_union(ones) & lane_union(zeros)
+def _push(nodes: np.ndarray, heap: Pointer, size: int, index: int) -> None:
+    """Add a node to a heap of `size`, which has the highest gain on top."""
+    place = size
+    while place and _precedes(nodes, index, heap[(place - 1) // 2]):
+        heap[place], place = heap[(place - 1) // 2], (place - 1) // 2
+    heap[place] = index
 
 
 @inlined
-def _partition(
-    rows: Pointer,
-    size: int,
-    keys: Pointer,
-    key: int,
-    values: Pointer,
-    spare: Pointer,
-    level: Pointer,
-) -> tuple[int, float, float]:
-    """Move rows up to `key` to the front, in order.
-
-    Returns their number, their highest value, and the lowest value of the others.
-    """
-    n_left = n_right = 0
-    for i in range(size):
-        rows[n_left] = spare[n_right] = rows[i]
-        n_left += keys[i] <= key
-        n_right += keys[i] > key
-    for i in range(0, n_right - LANES + 1, LANES):
-        store(rows, n_left + i, load(spare, i))
-    for i in range(n_right - n_right % LANES, n_right):
-        rows[n_left + i] = spare[i]
-    _, highest = _gather(values, rows, n_left, level)
-    lowest, _ = _gather(values, advance(rows, n_left), n_right, level)
-    return n_left, highest, lowest
-
-
-@inlined
-def _between(low: float, high: float, share: float) -> float:
-    """The point that far from `low` to `high`. It is below `high`, and nothing overflows."""
-    point = low * (1 - share) + high * share
-    return point if low <= point < high else low
-
-
-@inlined
-def _search(
-    data: Columns,
-    bundles: Bundles,
-    rules: Rules,
-    node: Node,
-    rows: Pointer,
-    columns: Pointer,
-    n_columns: int,
-    n_varying: int,
-    ceiling: float,
-    stream: np.uint64,
-    channels: Channels,
-    scratch: Scratch,
-    keys: Pointer,
-    best_keys: Pointer,
-) -> tuple[np.uint64, int, float, int, int, float]:
-    """Try columns in random order, and partition the rows by the best split.
-
-    Returns the stream, how many columns still vary, and the split's score, column, number of
-    rows on the left (0 for no split) and threshold.
-    """
-    size, n_rows = node.size, len(data.classes)
-    best, best_column, best_key, best_cut = -np.inf, -1, -1, 0.0
-    n_tried = n_drawn = 0
-    # As in scikit-learn, a constant column counts as drawn, but one that varies is always tried.
-    while n_tried < n_varying and (n_drawn < rules.max_features or n_tried == 0):
-        pool = n_varying - n_tried if rules.max_features >= n_columns else n_columns - n_drawn
-        stream, place = below(stream, pool)
-        n_drawn += 1
-        place += n_tried
-        if place >= n_varying:
-            continue
-        column = columns[place]
-        values = advance(address(data.values), column * n_rows)
-        cut = 0.0
-        if column < 0:
-            _gather(advance(address(bundles.keys), (-1 - column) * n_rows), rows, size, keys)
-            low, high = 0, _varying_bits(keys, size)
-        elif rules.random_thresholds:
-            lowest, highest = _gather(values, rows, size, scratch.level)
-            stream, share = uniform(stream)
-            cut = _between(lowest, highest, share)
-            for i in range(size):
-                keys[i] = scratch.level[i] > cut
-            low, high = 0, int(highest > lowest)
-        else:
-            low, high = _gather(advance(address(data.ranks), column * n_rows), rows, size, keys)
-            if needs_compacting(node, high - low):
-                low, high = 0, compact(keys, size, low, high, scratch)
-        if low == high:
-            n_varying -= 1
-            columns[place], columns[n_varying] = columns[n_varying], column
-            continue
-        columns[place], columns[n_tried] = columns[n_tried], column
-        n_tried += 1
-        best, key = best_threshold(keys, low, high, column < 0, best, node, channels, scratch)
-        if key >= 0:
-            best_column, best_key, best_cut = column, key, cut
-            keys, best_keys = best_keys, keys
-            if best >= ceiling:
-                break
-    if best_key < 0:
-        return stream, n_varying, best, 0, 0, 0.0
-    if best_column < 0:
-        for i in range(0, size, LANES):
-            store(best_keys, i, load(best_keys, i) & (1 << best_key))
-        best_column, best_key = bundles.columns[-1 - best_column, best_key], 0
-    values = advance(address(data.values), best_column * n_rows)
-    n_left, under, over = _partition(rows, size, best_keys, best_key, values, keys, scratch.level)
-    share = _MIDWAY
-    if data.nominal[best_column]:
-        # An unknown level lies between 0 and 1. Members send it each way, and so favour neither.
-        _, share = uniform(substream(stream, n_left))
-    threshold = best_cut if rules.random_thresholds else _between(under, over, share)
-    return stream, n_varying, best, best_column, n_left, threshold
+def _pop(nodes: np.ndarray, heap: Pointer, size: int) -> int:
+    top, last, place, child = heap[0], heap[size - 1], 0, 1
+    while child < size - 1:
+        child += child + 1 < size - 1 and _precedes(nodes, heap[child + 1], heap[child])
+        if _precedes(nodes, last, heap[child]):
+            break
+        heap[place], place, child = heap[child], child, 2 * child + 1
+    heap[place] = last
+    return top
 
 
 @inlined
@@ -310,10 +187,13 @@ def _open(work: Workspace, index: int, start: int, stop: int, depth: int, n_vary
     node, extent = work.nodes[index], work.extents[index]
     node.left, node.column, node.gain, node.entry, node.n_entries = index, 0, 0, 0, 0
     extent.start, extent.stop, extent.depth, extent.n_varying = start, stop, depth, n_varying
+    extent.is_pure = False
 
 
 @inlined
-def _write_leaves(data: Columns, weights: Pointer, work: Workspace, n_nodes: int) -> int:
+def _write_leaves(
+    data: Columns, weights: Pointer, is_unit: bool, work: Workspace, n_nodes: int
+) -> int:
     # A leaf whose split was found but not taken no longer has its rows grouped by class.
     totals, classes, n_entries = address(work.totals), address(data.classes), 0
     for label in range(len(work.totals)):
@@ -325,6 +205,14 @@ def _write_leaves(data: Columns, weights: Pointer, work: Workspace, n_nodes: int
         rows, size = advance(address(work.rows), extent.start), extent.stop - extent.start
         node.threshold, node.gain, node.entry = np.inf, 0, n_entries
         weight, offset = 0.0, 0.0
+        if extent.is_pure:
+            for i in range(0 if is_unit else size):
+                weight += weights[rows[i]]
+            entry, node.n_entries = work.entries[n_entries], 1
+            entry.output, entry.value = classes[rows[0]], 1.0
+            entry.n_rows, entry.weight = size, size if is_unit else weight
+            n_entries += 1
+            continue
         for i in range(size):
             totals[classes[rows[i]]] += weights[rows[i]]
             weight += weights[rows[i]]
@@ -351,14 +239,19 @@ def _write_leaves(data: Columns, weights: Pointer, work: Workspace, n_nodes: int
 @lean_kernel
 def grow(
     data: Columns,
-    bundles: Bundles,
+    bundles: Bundles | None,
+    histogram: Histogram | None,
     rules: Rules,
     subspace: np.ndarray,
     row_weights: np.ndarray,
     stream: np.uint64,
     work: Workspace,
 ) -> tuple[int, int]:
-    """Grow a tree in `work`, shuffling `subspace`. Returns its numbers of nodes and entries."""
+    """Grow a tree in `work`, shuffling `subspace`. Returns its numbers of nodes and entries.
+
+    A sparse table comes with a `histogram`, and a dense one with `bundles` unless its thresholds
+    are random. Numba compiles each of the three on its own.
+    """
     n_rows, weights = len(row_weights), address(row_weights)
     all_rows, keys, other_keys = address(work.rows), address(work.rows[1]), address(work.rows[2])
     unsearched, splittable = address(work.rows[3]), address(work.rows[4])
@@ -384,12 +277,8 @@ def grow(
         if n_splittable and not (rules.max_leaves and n_unsearched):
             if n_nodes + 1 == 2 * rules.max_leaves:
                 break
-            choice = 0
-            for place in range(1, n_splittable):
-                if work.nodes[splittable[place]].gain > work.nodes[splittable[choice]].gain:
-                    choice = place
+            index = _pop(work.nodes, splittable, n_splittable)
             n_splittable -= 1
-            index, splittable[choice] = splittable[choice], splittable[n_splittable]
             parent = work.extents[index]
             # Known constants are tracked by position, which only depth-first order preserves.
             n_varying = len(subspace) if rules.max_leaves else parent.n_varying
@@ -404,7 +293,10 @@ def grow(
         index = unsearched[n_unsearched]
         extent = work.extents[index]
         rows, size = advance(all_rows, extent.start), int(extent.stop - extent.start)
-        if size < rules.min_split or extent.depth >= rules.max_depth:
+        extent.is_pure = (
+            not len(data.targets) and data.classes[rows[0]] == data.classes[rows[size - 1]]
+        )
+        if extent.is_pure or size < rules.min_split or extent.depth >= rules.max_depth:
             continue
         if rules.criterion == SQUARED_ERROR:
             weight, error = _target_channel(
@@ -417,10 +309,8 @@ def grow(
             node = Node(size, weight, 1, n_channels, SQUARED_ERROR, rules.min_leaf, noise)
             unsplit, ceiling = 0.0, error - noise
         else:
-            if data.classes[rows[0]] == data.classes[rows[size - 1]]:
-                continue
             n_classes, weight = _class_channels(
-                rows, size, address(data.classes), weights, channels
+                rows, size, data, weights, rules.has_unit_weights, channels
             )
             n_channels, noise = n_classes + (rules.min_leaf > 1), _SCORE_NOISE * weight
             node = Node(size, weight, n_classes, n_channels, rules.criterion, rules.min_leaf, noise)
@@ -429,38 +319,27 @@ def grow(
         if rules.min_leaf > 1:  # the last third of `mass` stays all ones
             _whole_node_channel(channels, node.n_channels - 1, size, 2 * n_rows, size)
 
-        stream, extent.n_varying, score, column, n_left, threshold = _search(
-            data, bundles, rules, node, rows, address(subspace), len(subspace),
-            np.int64(extent.n_varying), ceiling, stream, channels, scratch, keys, other_keys,
-        )  # fmt: skip
-        gain = max(score - unsplit, 0.0) / root_weight
-        if n_left and gain + _EPSILON >= rules.min_decrease:
-            split = work.nodes[index]
-            split.column, split.gain, split.threshold = column, gain, threshold
-            extent.middle = extent.start + n_left
-            splittable[n_splittable] = index
+        lists = Lists(rows, address(subspace), len(subspace), keys, other_keys)
+        progress = Progress(stream, 0, 0, extent.n_varying + 0)  # adding widens it to 64 bits
+        if histogram is not None:
+            hold(histogram, data, weights, all_rows, extent.start, extent.stop, noise)
+            progress, split = search_histogram(
+                histogram, data, rules, node, lists, progress, channels, scratch
+            )
+        elif bundles is None:
+            progress, split = search_random(data, rules, node, lists, progress, channels, scratch)
+        else:
+            progress, split = search_best(
+                data, bundles, rules, node, lists, progress, ceiling, channels, scratch
+            )
+        stream, extent.n_varying = progress.stream, progress.n_varying
+        gain = max(split.score - unsplit, 0.0) / root_weight
+        if split.n_left and gain + _EPSILON >= rules.min_decrease:
+            stored = work.nodes[index]
+            stored.column, stored.gain, stored.threshold = split.column, gain, split.threshold
+            extent.middle = extent.start + split.n_left
+            _push(work.nodes, splittable, n_splittable, index)
             n_splittable += 1
-    return n_nodes, _write_leaves(data, weights, work, n_nodes)
-
-
-@kernel
-def walk(nodes: np.ndarray, entries: np.ndarray, columns: np.ndarray, outputs: np.ndarray) -> None:
-    """Write each row's leaf value into zeroed `outputs`."""
-    values, stride, n_rows = address(columns), columns.shape[1], outputs.shape[1]
-    places = np.empty(LANES, np.int64)
-    for first in range(0, n_rows, LANES):
-        # Several rows at once and without branches: the processor overlaps their loads.
-        for lane in range(LANES):
-            places[lane] = 0
-        moved = 1
-        while moved:
-            moved = 0
-            for lane in range(LANES):
-                node = nodes[np.uint64(places[lane])]
-                child = node.left + (values[node.column * stride + first + lane] > node.threshold)
-                moved |= child ^ places[lane]
-                places[lane] = child
-        for lane in range(min(LANES, n_rows - first)):
-            leaf = nodes[places[lane]]
-            for entry in range(leaf.entry, leaf.entry + leaf.n_entries):
-                outputs[entries[entry].output, first + lane] = entries[entry].value
+    if histogram is not None:
+        release(histogram, all_rows)
+    return n_nodes, _write_leaves(data, weights, rules.has_unit_weights, work, n_nodes)

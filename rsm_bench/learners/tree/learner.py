@@ -2,9 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn import tree
 
 from rsm_bench.kernels.compiling import kernel
@@ -21,10 +23,15 @@ from rsm_bench.learners.base import (
     is_count,
     only_changes,
 )
+from rsm_bench.learners.class_weights import ClassWeights, is_usable
+from rsm_bench.learners.nonzeros import Nonzeros, as_exceptions
 from rsm_bench.learners.tree.bundles import Bundles, bundle
-from rsm_bench.learners.tree.growth import Columns, Rules, Workspace, grow, walk
+from rsm_bench.learners.tree.growth import Workspace, grow
 from rsm_bench.learners.tree.rebuilding import Measures, rebuilt_tree
+from rsm_bench.learners.tree.search import Columns, Rules
+from rsm_bench.learners.tree.sparse_search import Bins, Histogram
 from rsm_bench.learners.tree.splits import ENTROPY, GINI, SQUARED_ERROR
+from rsm_bench.learners.tree.walking import walk, walk_nonzeros
 from rsm_bench.learners.units import column_ranges, power_of_two
 
 _KINDS = {
@@ -37,7 +44,7 @@ _CRITERIA = {
 }
 _SETTINGS = {
     "criterion", "splitter", "max_depth", "max_features", "max_leaf_nodes", "min_samples_leaf",
-    "min_samples_split", "min_impurity_decrease", "random_state",
+    "min_samples_split", "min_impurity_decrease", "random_state", "class_weight",
 }  # fmt: skip
 _NO_BUNDLES = Bundles(np.empty((0, 0), np.int32), np.empty((0, 0), np.int64))
 _TARGET_EXPONENT = 440  # large, so that small gaps keep a square beside a huge one
@@ -54,8 +61,12 @@ class FittedTrees(Fitted):
 
     def apply(self, queries: Queries, start: int, stop: int) -> np.ndarray:
         outputs = np.zeros((stop - start, self.n_outputs, queries.n_rows))
+        zeros = np.zeros(queries.X.shape[1]) if sparse.issparse(queries.X) else None
         for (nodes, entries), output in zip(self.trees[start:stop], outputs, strict=True):
-            walk(nodes, entries, queries.columns(np.float64), output)
+            if zeros is None:
+                walk(nodes, entries, queries.columns(np.float64), output)
+            else:
+                walk_nonzeros(nodes, entries, queries.by_row(), zeros, output)
         return outputs
 
     def importances(self, n_columns: int) -> list[np.ndarray]:
@@ -67,9 +78,48 @@ class FittedTrees(Fitted):
         return rebuilt_tree(nodes, entries, self.n_outputs, self.measures, blueprint)
 
 
+class _Table:
+    """The training rows in the order of their classes: as ranked columns or, if sparse, as bins."""
+
+    def __init__(self, training: Training, has_ranks: bool) -> None:
+        y, n_columns = training.y, training.X.shape[1]
+        targets, unit = np.empty(0), 1.0
+        if training.classes is None:
+            self.order, classes = np.arange(len(y)), np.zeros(len(y), np.int32)
+            unit = float(power_of_two(np.abs(y).max(), _TARGET_EXPONENT))
+            targets = y * unit
+        else:
+            self.order = np.argsort(y, kind="stable")
+            classes = y[self.order].astype(np.int32)
+        values, ranks, self.bins = np.empty((0, 0)), np.empty((0, 0), np.int32), None
+        if exceptions := as_exceptions(training.X):
+            cells = Nonzeros.by_column(exceptions.cells[self.order])
+            self.bins = Bins.of(cells, exceptions.usual, classes)
+            self.ranges = self.bins.ranges()
+        else:
+            X = dense(training.X)
+            values, self.ranges = _ordered_columns(X, self.order), column_ranges(X)
+            if has_ranks:
+                ranks, step = np.empty(values.shape, np.int32), max(1, 2**18 // len(y))
+                for block in (slice(start, start + step) for start in range(0, n_columns, step)):
+                    _rank(values[block], np.argsort(values[block]), ranks[block])
+                self.n_thresholds = ranks.max(axis=1).astype(np.int64)
+        nominal = np.zeros(n_columns, bool) if training.nominal is None else training.nominal
+        self.columns = Columns(
+            values,
+            ranks,
+            nominal,
+            classes,
+            np.cumsum(np.bincount(classes)).astype(np.int32),
+            targets,
+            unit,
+        )
+
+
 class Trees(Learner):
     engine = "tree"
-    takes_weights = takes_any_units = fits_idle_members = True
+    uses_seeds = True
+    takes_weights = takes_sparse = takes_any_units = fits_idle_members = True
 
     @classmethod
     def computes(cls, estimator: Any, training: Training) -> bool:
@@ -82,6 +132,7 @@ class Trees(Learner):
             and (estimator.max_leaf_nodes is None or is_count(estimator.max_leaf_nodes, 2))
             and (is_count(estimator.min_samples_leaf) or _is_share(estimator.min_samples_leaf))
             and (is_count(estimator.min_samples_split, 2) or _is_share(estimator.min_samples_split))
+            and is_usable(estimator.class_weight)
             and is_amount(estimator.min_impurity_decrease)
             and (
                 estimator.max_features in (None, "sqrt", "log2", 1.0)
@@ -100,56 +151,57 @@ class Trees(Learner):
 
     def __init__(self, estimator: Any, training: Training) -> None:
         super().__init__(estimator, training)
-        X, y = dense(training.X), training.y
-        is_regression = training.task == "regression"
-        self._order = np.arange(len(y)) if is_regression else np.argsort(y, kind="stable")
-        values = _ordered_columns(X, self._order)
-        ranks = np.zeros(values.shape, np.int32)
-        if estimator.splitter == "best":
-            step = max(1, 2**18 // len(y))
-            for block in (slice(start, start + step) for start in range(0, len(values), step)):
-                _rank(values[block], np.argsort(values[block]), ranks[block])
-        classes = np.zeros(len(y), np.int32) if is_regression else y[self._order].astype(np.int32)
-        targets, unit = np.empty(0), 1.0
-        if is_regression:
-            unit = float(power_of_two(np.abs(y).max(), _TARGET_EXPONENT))
-            targets = y * unit
-        nominal = np.zeros(len(values), bool) if training.nominal is None else training.nominal
-        self._n_thresholds = ranks.max(axis=1).astype(np.int64)
-        self._columns = Columns(values, ranks, nominal, classes, targets, unit)
-        weights = training.row_weights[self._order]
-        weight_unit = 1.0
-        if training.weights is None and not is_regression:
+        has_ranks = estimator.splitter == "best"
+        self._table = training.shared((_Table, has_ranks), lambda: _Table(training, has_ranks))
+        self._class_weights = None
+        if estimator.class_weight is not None and training.classes is not None:
+            self._class_weights = ClassWeights(estimator.class_weight, training.classes)
+        weights, weight_unit = training.row_weights[self._table.order], 1.0
+        if training.weights is None and training.classes is not None:
             self._weights = weights.astype(np.int32)  # summed exactly, and twice as many at a time
         else:
             weight_unit = float(power_of_two(weights.max()))
             self._weights = np.maximum(weights * weight_unit, _LIGHTEST)
-        self._measures = Measures(weight_unit, unit, *column_ranges(X))
+        self._measures = Measures(weight_unit, self._table.columns.target_unit, *self._table.ranges)
 
     def fit(self, members: Members) -> FittedTrees:
-        max_features = self.estimator.max_features
+        table, max_features = self._table, self.estimator.max_features
         has_no_limit = max_features in (None, 1.0) and not is_count(max_features)  # 1 is a count
         tries_all = has_no_limit and self.estimator.splitter == "best"
         if tries_all:
             members, _ = members.distinct()
-        weights = self._weights
-        work = Workspace.for_size(len(weights), self.training.n_outputs, weights.dtype)
-        trees = []
+        n_outputs, weights = self.training.n_outputs, self._weights_for(None)
+        work = Workspace.for_size(len(weights), n_outputs, weights.dtype)
+        histogram = Histogram.empty(table.bins, n_outputs) if table.bins else None
+        trees, n_rows, rules_for = [], len(weights), cache(self._rules)
         for index, seed in enumerate(members.seeds):
-            n_rows = len(weights)
             if members.counts is not None:
-                weights = self._weights * members.counts[index][self._order]
-                n_rows = int(np.count_nonzero(members.counts[index]))
+                weights = self._weights_for(members.counts[index][table.order])
+                n_rows = int(np.count_nonzero(weights))
             subspace = members.columns_of(index).copy()
-            rules = self._rules(len(subspace), n_rows)
-            bundles = _NO_BUNDLES
-            if tries_all:
-                subspace, bundles = bundle(self._columns.ranks, self._n_thresholds, subspace, seed)
-            n_nodes, n_entries = grow(self._columns, bundles, rules, subspace, weights, seed, work)
+            rules = rules_for(
+                len(subspace), n_rows, members.counts is None and weights.dtype == np.int32
+            )
+            bundles = None if histogram or rules.random_thresholds else _NO_BUNDLES
+            if histogram:
+                histogram.keep_to(subspace)
+            elif tries_all:
+                subspace, bundles = bundle(table.columns.ranks, table.n_thresholds, subspace, seed)
+            n_nodes, n_entries = grow(
+                table.columns, bundles, histogram, rules, subspace, weights, seed, work
+            )
             trees.append((_copied(work.nodes[:n_nodes]), _copied(work.entries[:n_entries])))
-        return FittedTrees(trees, self.training.n_outputs, self._measures)
+        return FittedTrees(trees, n_outputs, self._measures)
 
-    def _rules(self, n_columns: int, n_rows: int) -> Rules:
+    def _weights_for(self, counts: np.ndarray | None) -> np.ndarray:
+        weights = self._weights if counts is None else self._weights * counts
+        if self._class_weights is None:
+            return weights
+        classes = self._table.columns.classes
+        sizes = np.bincount(classes, weights > 0, self.training.n_outputs)
+        return weights * self._class_weights(sizes)[classes]
+
+    def _rules(self, n_columns: int, n_rows: int, has_unit_weights: bool) -> Rules:
         settings = self.estimator
         min_leaf, min_split = (
             int(limit) if is_count(limit) else math.ceil(limit * n_rows)
@@ -157,7 +209,7 @@ class Trees(Learner):
         )
         criterion = _CRITERIA[self.training.task][settings.criterion]
         nats = math.log(2) if criterion == ENTROPY else 1.0  # scikit-learn counts entropy in bits
-        unit = self._columns.target_unit
+        unit = self._table.columns.target_unit
         return Rules(
             criterion=criterion,
             random_thresholds=settings.splitter == "random",
@@ -166,6 +218,7 @@ class Trees(Learner):
             min_split=max(min_split, 2 * min_leaf),
             min_leaf=min_leaf,
             max_leaves=int(settings.max_leaf_nodes or 0),
+            has_unit_weights=has_unit_weights,
             min_decrease=float(settings.min_impurity_decrease) * nats * unit * unit,
         )
 

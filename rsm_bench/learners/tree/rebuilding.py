@@ -50,7 +50,7 @@ def rebuilt_tree(
     # A fit on constants sets every attribute, and leaves only the nodes to replace. With one row
     # to a class, scikit-learn would warn that the labels look like a regression's.
     model = kind(**blueprint.estimator.get_params())
-    labels = np.arange(n_outputs).repeat(2)
+    labels = np.zeros(2) if blueprint.classes is None else blueprint.labels.repeat(2)
     model.fit(np.zeros((len(labels), len(blueprint.columns))), labels)
     tree_class, arguments, state = model.tree_.__reduce__()
     levels = _splits_by_depth(nodes)

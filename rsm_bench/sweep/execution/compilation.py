@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from filelock import FileLock
 from numba.core import event
+from scipy import sparse
 from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.pipeline import Pipeline
 
 from rsm_bench.data import Split
 from rsm_bench.ensemble.combiners.named import rules_for
@@ -17,9 +19,10 @@ from rsm_bench.ensemble.recipe import Recipe
 from rsm_bench.files import cache_folder
 from rsm_bench.learners.base import Training
 from rsm_bench.learners.detectors.one_class import GaussianDetector
+from rsm_bench.learners.generic import Clones
 from rsm_bench.learners.levels import Levels
-from rsm_bench.learners.registry import TUNED
-from rsm_bench.learners.traits import final_step
+from rsm_bench.learners.registry import choose_path
+from rsm_bench.learners.traits import final_step, has_probabilities, steps_of
 from rsm_bench.metrics import Task, usual_metric
 from rsm_bench.sweep.scoring.fold import Fold
 from rsm_bench.sweep.scoring.metrics import Scoring
@@ -28,7 +31,7 @@ from rsm_bench.sweep.scoring.table import Attributes, NumericTable
 
 _ready: set[tuple[Any, ...]] = set()
 # Between them, these reach every kernel of a learner.
-_RECIPES = (Recipe(1), Recipe(1.0, bootstrap=True), Recipe(200, True, max_samples=80))
+_RECIPES = [Recipe(1), Recipe(1.0, bootstrap=True), Recipe(200, True)]
 
 
 class _OnFirstCompilation(event.Listener):
@@ -43,19 +46,39 @@ class _OnFirstCompilation(event.Listener):
         pass
 
 
-def ensure_compiled(
-    needs: Iterable[tuple[Task, Procedure]], announce: Callable[[], None] = lambda: None
-) -> None:
-    """Load or compile the kernels of these procedures by running each learner on a toy table."""
-    kinds = {
-        (
-            task,
-            type(final_step(procedure.estimator)),
-            procedure.engine,
-            procedure.recipe is None,
-        ): procedure
-        for task, procedure in needs
-    }
+class Need(NamedTuple):
+    """A procedure that will run, and what decides which kernels its table takes."""
+
+    task: Task
+    procedure: Procedure
+    is_mostly_empty: bool
+
+    @property
+    def kind(self) -> tuple[Any, ...]:
+        """Numbers among the settings choose no kernel, except for a distance's power."""
+        parts = tuple(
+            (
+                type(part),
+                *(
+                    value
+                    for name, value in vars(part).items()
+                    if isinstance(value, str) or name == "p"
+                ),
+            )
+            for part in _steps(self.procedure.estimator)
+        )
+        runs_whole = self.procedure.recipe is None
+        return self.task, repr(parts), self.procedure.engine, runs_whole, self.is_mostly_empty
+
+
+def _steps(estimator: Any) -> list[Any]:
+    return steps_of(estimator) if isinstance(estimator, Pipeline) else [estimator]
+
+
+def ensure_compiled(needs: Iterable[Need], announce: Callable[[], None] = lambda: None) -> None:
+    """Load or compile the kernels of these procedures by running each learner on toy tables."""
+    distinct = {(id(need.procedure), need.task, need.is_mostly_empty): need for need in needs}
+    kinds = {need.kind: need for need in distinct.values()}
     if not kinds.keys() - _ready:
         return
     with ExitStack() as stack:
@@ -64,41 +87,57 @@ def ensure_compiled(
             stack.enter_context(FileLock(cache_folder() / "compile.lock"))
         stack.enter_context(event.install_listener("numba:compile", _OnFirstCompilation(announce)))
         for kind in kinds.keys() - _ready:
-            _rehearse(kind[0], kinds[kind])
+            _rehearse(kinds[kind])
             _ready.add(kind)
 
 
-def _rehearse(task: Task, procedure: Procedure) -> None:
-    X = np.random.default_rng(0).normal(size=(400, 4))
-    y = X[:, 0].copy() if task == "regression" else (X[:, 0] > 0).astype(np.int64)
-    split = Split(0, 0, np.arange(300), np.arange(300, 400))
-    classes, names = np.arange(2) if task == "classification" else None, list("abcd")
-    two_levels = Levels({place: ["no", "yes"] for place in range(4)})
-    tables = (
-        NumericTable(
-            "", X + np.array([0, 0, 0, 1e3]), Attributes(names, Levels({})), y, task, classes
-        ),
-        NumericTable("", 1.0 * (X > 0), Attributes(names, two_levels), y, task, classes),
+def _toy_table(X: Any, task: Task, levels: Levels) -> NumericTable:
+    y = np.random.default_rng(0).integers(0, 2, X.shape[0])
+    attributes = Attributes([f"x{place}" for place in range(X.shape[1])], levels)
+    if task == "regression":
+        return NumericTable("", X, attributes, y.astype(np.float64), task, None)
+    return NumericTable(
+        "", X, attributes, y, task, np.arange(2) if task == "classification" else None
     )
-    learner, procedure = (
-        final_step(procedure.estimator),
-        replace(procedure, choices=(), preprocess=(), feature_groups=None, always=None),
-    )
-    runs = [
-        (replace(procedure, recipe=recipe, estimator=learner), Readout(2, rules_for(task)[0]))
-        for recipe in _RECIPES
+
+
+def _toy_tables(need: Need) -> list[NumericTable]:
+    """Numbers with an offset; categories; more columns than rows; and perhaps a sparse table."""
+    X, wide = (np.random.default_rng(0).normal(size=shape) for shape in [(400, 4), (40, 400)])
+    tables = [
+        (X + np.array([0, 0, 0, 1e3]), Levels({})),
+        (1.0 * (X > 0), Levels({place: ["no", "yes"] for place in range(4)})),
+        (wide, Levels({})),
     ]
-    if procedure.engine != "auto" or not any(
-        path.computes(learner, Training(X, y, task)) for path in TUNED
-    ):
-        # The user's own code runs under supervision only.
-        stand_in = {"classification": DummyClassifier, "regression": DummyRegressor}.get(
-            task, GaussianDetector
-        )
-        runs = [(replace(toy, estimator=stand_in()), readout) for toy, readout in runs[:2]]
-    for fold in (Fold(table, split, 0, Scoring(usual_metric(task), ())) for table in tables):
-        for toy, readout in runs:
+    if need.is_mostly_empty:
+        tables.append((sparse.csr_array(wide * (wide > 1.6)), Levels({})))
+    return [_toy_table(values, need.task, levels) for values, levels in tables]
+
+
+def _rehearse(need: Need) -> None:
+    task, procedure, tables = need.task, need.procedure, _toy_tables(need)
+    procedure = replace(procedure, choices=(), preprocess=(), feature_groups=None, always=None)
+    estimator, recipes = procedure.estimator, _RECIPES
+    # The user's own code runs under supervision only.
+    modules = [type(step).__module__.partition(".")[0] for step in _steps(estimator)]
+    is_known = not procedure.own_modules and set(modules) <= {"sklearn", "rsm_bench"}
+    estimator = estimator if is_known else final_step(estimator)
+    training = Training(tables[0].values, tables[0].y, task)
+    if choose_path(estimator, training, procedure.engine) is Clones:
+        stand_in = {"classification": DummyClassifier, "regression": DummyRegressor}
+        estimator, recipes = stand_in.get(task, GaussianDetector)(), _RECIPES[:2]
+    rules = (
+        ["soft", "hard"] if task == "classification" and has_probabilities(estimator) else ["hard"]
+    )
+    readouts = [
+        Readout(2, rule) for rule in (rules if task == "classification" else rules_for(task)[:1])
+    ]
+    for table in tables:
+        rows = np.arange(len(table.y))
+        split = Split(0, 0, rows[rows % 4 > 0], rows[::4])
+        fold = Fold(table, split, 0, Scoring(usual_metric(task), ()))
+        for recipe in recipes:
             with suppress(ValueError):  # settings that the toy table cannot meet
                 fold.compute(
-                    toy, [readout, Readout(2, "hard")] if readout[1] == "soft" else [readout], False
+                    replace(procedure, recipe=recipe, estimator=estimator), readouts, False
                 )

@@ -8,9 +8,10 @@ from multiprocessing.connection import wait
 
 from joblib import effective_n_jobs
 
+from rsm_bench.data.sparse_frame import SparseFrame
 from rsm_bench.errors import UserError
 from rsm_bench.sweep.config.schema import Config
-from rsm_bench.sweep.execution.compilation import ensure_compiled
+from rsm_bench.sweep.execution.compilation import Need, ensure_compiled
 from rsm_bench.sweep.execution.jobs import job_of, units_by_job
 from rsm_bench.sweep.execution.worker import Worker
 from rsm_bench.sweep.planning.plan import Unit
@@ -30,10 +31,12 @@ def execute(units: list[Unit], config: Config, say: Callable[[str], None]) -> Fi
     if not units:
         return
     if not (config.executor.address or config.executor.slurm):
-        notice = "Compiling the tuned learners. This happens once and takes up to half a minute."
-        ensure_compiled(
-            ((unit.dataset.task, unit.procedure) for unit in units), lambda: say(notice)
+        notice = "Compiling the tuned learners. This happens once and takes up to a minute."
+        needs = (
+            Need(unit.dataset.task, unit.procedure, isinstance(unit.dataset.X, SparseFrame))
+            for unit in units
         )
+        ensure_compiled(needs, lambda: say(notice))
     if config.executor.kind == "local":
         yield from _run_locally(units, config)
         return

@@ -57,14 +57,14 @@ def _with_both_votes(unit: Unit) -> list[Readout]:
 def units_by_job(units: list[Unit], n_workers: int, most_seconds: float) -> list[list[Unit]]:
     """The units of each job. Longest first, and short enough that all workers end together."""
     limit = min(most_seconds, sum(unit.cost for unit in units) / (6 * n_workers))
-    groups: dict[tuple[int, str], list[Unit]] = {}
+    groups: dict[tuple[int, type | None], list[Unit]] = {}
     for unit in units:
-        learner = "" if unit.procedure.preprocess else unit.procedure.learner_identity
-        groups.setdefault((id(unit.split), learner), []).append(unit)
+        kind = None if unit.procedure.preprocess else type(unit.procedure.estimator)
+        groups.setdefault((id(unit.split), kind), []).append(unit)
     jobs: list[list[Unit]] = []
     for group in groups.values():
         if group[0].procedure.preprocess:  # it is fitted once for each fold
-            jobs.append(sorted(group, key=lambda unit: unit.procedure.learner_identity))
+            jobs.append(group)
             continue
         cost = limit
         for unit in sorted(group, key=lambda unit: -unit.cost):
@@ -73,6 +73,8 @@ def units_by_job(units: list[Unit], n_workers: int, most_seconds: float) -> list
                 cost = 0.0
             jobs[-1].append(unit)
             cost += unit.cost
+    for job in jobs:
+        job.sort(key=lambda unit: unit.procedure.learner_identity)
     jobs.sort(key=lambda job: -sum(unit.cost for unit in job))
     # Once the longest have started, the trivial ones go next. They are most of what MLflow has to
     # log, which can then overlap the computing instead of following it.

@@ -10,8 +10,9 @@ from multiprocessing.connection import Connection
 from threadpoolctl import threadpool_limits
 
 from rsm_bench.errors import UserError
+from rsm_bench.learners.nonzeros import as_exceptions
 from rsm_bench.processes import kill_tree, start_process
-from rsm_bench.sweep.execution.compilation import ensure_compiled
+from rsm_bench.sweep.execution.compilation import Need, ensure_compiled
 from rsm_bench.sweep.execution.jobs import Job
 from rsm_bench.sweep.scoring.fold import Fold
 from rsm_bench.sweep.scoring.procedure import Outcome
@@ -25,14 +26,15 @@ def _serve(connection: Connection) -> None:
     while True:
         message = connection.recv()
         if isinstance(message, NumericTable):
-            table = message
+            table, is_mostly_empty = message, as_exceptions(message.values) is not None
             continue
         job: Job = pickle.loads(message)
         if job.own_modules:
             threadpool_limits(1)  # the user's code may have loaded another thread pool
-        ensure_compiled((table.task, procedure) for procedure, _ in job.steps)
+        procedures = [procedure for procedure, _ in job.steps]
+        ensure_compiled(Need(table.task, procedure, is_mostly_empty) for procedure in procedures)
         connection.send(None)  # the clock of `timeout` starts here
-        fold = Fold(table, job.split, job.seed, job.scoring)
+        fold = Fold(table, job.split, job.seed, job.scoring, procedures)
         for procedure, readouts in job.steps:
             try:
                 outcome = fold.compute(procedure, readouts, job.keep_predictions)

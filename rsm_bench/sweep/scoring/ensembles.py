@@ -41,7 +41,7 @@ def read_ensemble(
     diagnostics = Diagnostics(bench.training.task, test_truth, draw.drawn, bench.n_drawable)
     out_of_bag = {} if training_places is None else _out_of_bag_tallies(design)
     sizes, wanted = {L for L, _ in design.combiners}, bench.wanted(labels=True, scores=True)
-    stopwatch = _Stopwatch()
+    stopwatch, lent, borrowed = _Stopwatch(), queries.seconds_lent, queries.seconds_borrowed
     for members, outputs, is_constant in bench.stream(draw, queries, sizes, wanted):
         tally.add(outputs, design.weights[members])
         seconds = stopwatch.stop()  # what follows is our measuring, and not the method's own work
@@ -50,7 +50,11 @@ def read_ensemble(
             on_training = outputs.take(rows=training_places)  # type: ignore[arg-type]
             totals.add(on_training, design.weights[members], draw.row_counts(members))
         if members.stop in sizes:
-            notes = diagnostics.summary() | _about(design) | {"seconds": seconds}
+            times = {
+                "seconds": seconds - (queries.seconds_lent - lent),
+                "shared_seconds": queries.seconds_borrowed - borrowed,
+            }
+            notes = diagnostics.summary() | _about(design) | times
         for readout, combiner in design.combiners.items():
             if members.stop == readout.L:
                 predicted = bench.alone(outputs) if is_single else tally.predicted(combiner)

@@ -1,7 +1,7 @@
 """Compute one work unit: one procedure on one fold, for every L and combining rule at once."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,6 +18,7 @@ from rsm_bench.ensemble.room import lack_of_room
 from rsm_bench.ensemble.workbench import Workbench
 from rsm_bench.learners.base import Queries, Training
 from rsm_bench.metrics import Truth
+from rsm_bench.sparsity import is_equal
 from rsm_bench.sweep.scoring.damage import with_blanks, with_label_noise
 from rsm_bench.sweep.scoring.ensembles import Answer, read_ensemble
 from rsm_bench.sweep.scoring.metrics import Scoring
@@ -47,10 +48,25 @@ class _Prepared:
     seconds: float
 
 
+def _is_same(prepared: _Prepared, training: Training, queries: Queries) -> bool:
+    last = prepared.bench.training
+    pairs = (last.X, training.X), (prepared.queries.X, queries.X), (last.nominal, training.nominal)
+    return all(is_equal(*pair) for pair in pairs)
+
+
 class Fold:
     """One split of one table. It keeps what consecutive units with one learner can share."""
 
-    def __init__(self, table: NumericTable, split: Split, seed: int, scoring: Scoring) -> None:
+    def __init__(
+        self,
+        table: NumericTable,
+        split: Split,
+        seed: int,
+        scoring: Scoring,
+        planned: Sequence[Procedure] = (),
+    ) -> None:
+        """Knowing the procedures that are `planned`, the first can do work that serves the rest."""
+        self._learners = {procedure.learner_identity: procedure.estimator for procedure in planned}
         self._table, self._split, self._scoring = table, split, scoring
         self._seed = int(
             np.random.SeedSequence([seed, split.repeat, split.fold]).generate_state(1)[0]
@@ -86,6 +102,9 @@ class Fold:
         if self._prepared is not None and self._prepared.key == key:
             return self._prepared
         self._shared = shared = self._shared or self._share(procedure.preprocess)
+        last = self._prepared
+        if last and type(last.bench.estimator) is not type(procedure.estimator):
+            last = None  # which frees its memory
         self._prepared, start, given = None, time.perf_counter(), shared.preprocessed
         fold = prepare_fold(
             given.training,
@@ -95,6 +114,12 @@ class Fold:
             matches_dense=True,
             given_inner_folds=(lambda: given.inner_folds) if given.resamples else None,
         )
+        queries = Queries(fold.encoder.transform(shared.asked))
+        queries.askers = list(self._learners.values())
+        if last and _is_same(last, fold.training, queries):
+            # Another setting of the same learner: what it derived from the rows still holds.
+            fold = replace(fold, training=last.bench.training, inner_folds=last.bench.inner_folds)
+            queries = last.queries
         bench = Workbench(
             procedure.estimator,
             fold.training,
@@ -108,7 +133,6 @@ class Fold:
             keeps_copies=procedure.keep_copies,
             feature_groups=given.attributes.grouped(procedure.feature_groups, procedure.always),
         )
-        queries = Queries(fold.encoder.transform(shared.asked))
         if not runs_whole:
             bench.trainer(samples_rows=False)
         seconds = shared.seconds + time.perf_counter() - start
@@ -132,8 +156,9 @@ class Fold:
             scores = self._scoring.of_fold(self._test_truth, on_test)
             if self._split.second:
                 scores["second_score"] = self._second_score(prepared, answer)
+            shared_seconds = prepared.seconds + answer.notes.get("shared_seconds", 0.0)
             outcome.measures[answer.readout] = (
-                scores | answer.notes | {"shared_seconds": prepared.seconds}
+                scores | answer.notes | {"shared_seconds": shared_seconds}
             )
             if keep_predictions:
                 outcome.predictions[answer.readout] = on_test

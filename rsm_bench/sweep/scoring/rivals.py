@@ -12,7 +12,7 @@ from rsm_bench.ensemble.held_out import best_candidates
 from rsm_bench.ensemble.workbench import Workbench
 from rsm_bench.learners.generic import Template
 from rsm_bench.learners.outputs import Outputs
-from rsm_bench.learners.registry import in_units, safe_units
+from rsm_bench.learners.trainer import in_units, safe_units
 from rsm_bench.learners.traits import has_probabilities, is_kind, ranks_by_decisions, unset_seeds
 from rsm_bench.learners.units import Units
 from rsm_bench.metrics import Predicted

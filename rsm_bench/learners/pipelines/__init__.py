@@ -1,0 +1,1 @@
+"""The tuned path for pipelines that end in a tuned learner."""

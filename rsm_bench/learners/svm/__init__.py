@@ -1,0 +1,1 @@
+"""Support vector machines: classifiers, regressors and detectors on one solver."""
