@@ -366,9 +366,18 @@ def whole_vectors(size: int) -> int:
     return (size + LANES - 1) // LANES * LANES
 
 
+def aligned_zeros(n_rows: int, width: int, dtype: Any) -> np.ndarray:
+    """Rows of at least `width`, each of which begins a cache line."""
+    width, item_size = -(-width // LANES) * LANES, np.dtype(dtype).itemsize
+    memory = np.zeros(n_rows * width + LANES, dtype)
+    start = -memory.ctypes.data % 64 // item_size
+    return memory[start : start + n_rows * width].reshape(n_rows, width)
+
+
 def padded_columns(X: np.ndarray, dtype: Any, fill: float = 0.0) -> np.ndarray:
     """X transposed, with each column padded to a whole number of vector pairs."""
-    columns = np.full((X.shape[1], -(-len(X) // (2 * LANES)) * 2 * LANES), fill, dtype)
+    columns = aligned_zeros(X.shape[1], -(-len(X) // (2 * LANES)) * 2 * LANES, dtype)
+    columns[:, len(X) :] = fill
     for start in range(0, len(X), 512):  # in blocks that stay in the cache
         block = X[start : start + 512]
         columns[:, start : start + len(block)] = block.T

@@ -1,6 +1,5 @@
 """A dense table held column by column, for learners that multiply parts of it."""
 
-
 import numpy as np
 
 from rsm_bench.kernels.compiling import kernel

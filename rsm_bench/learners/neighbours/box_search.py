@@ -9,6 +9,7 @@ from rsm_bench.kernels.simd import (
     Pointer,
     address,
     advance,
+    aligned,
     broadcast,
     count_from,
     higher_of,
@@ -60,12 +61,12 @@ def descend(
     l1: L1,
 ) -> bool:
     """Search the tree, nearest box first. Gives up if the first queries exceed `budget` rows."""
-    d, stride, (n_queries, k) = len(subspace), tree.points.shape[1], found.neighbours.shape
-    floats = np.empty(d + stride + LANES * (tree.depth + 3), np.float32)
+    d, stride, (n_queries, k) = len(subspace), len(tree.rows), found.neighbours.shape
+    floats = np.empty(d + stride + LANES * (tree.depth + 4), np.float32)
     integers, doubles = np.empty(stride + tree.depth + 1, np.int32), np.empty(k)
-    point, candidates, columns = address(floats), address(integers), address(subspace)
-    distances, path = advance(point, d), advance(candidates, stride)
-    bounds = advance(distances, stride + 2 * LANES)  # for each node on the path; NaN once visited
+    bounds = aligned(address(floats))  # for each node on the path; NaN once visited
+    point, candidates = advance(bounds, LANES * (tree.depth + 1)), address(integers)
+    distances, path, columns = advance(point, d), advance(candidates, stride), address(subspace)
     boxes, children, rows = address(tree.boxes), address(tree.children), address(tree.rows)
     n_seen = 0
     for query in range(n_queries):
@@ -94,13 +95,11 @@ def descend(
                 continue
             n_seen += stop - start + TILE
             for row in range(start, stop, TILE):
-                tile = advance(address(tree.points), row)
+                tile = advance(address(tree.points), row * d)
                 low = high = zeros_for(tile)
                 for j in range(d):
-                    low = add_gap(load(tile, j * stride) - point[j], low, l1)
-                    high = add_gap(load(tile, j * stride + LANES) - point[j], high, l1)
-                low = where(count_from(row) < stop, low, _NAN)
-                high = where(count_from(row + LANES) < stop, high, _NAN)
+                    low = add_gap(load(tile, j * TILE) - point[j], low, l1)
+                    high = add_gap(load(tile, j * TILE + LANES) - point[j], high, l1)
                 if k == 1 and set_lanes(low <= reach) | set_lanes(high <= reach):
                     nearest = smallest(lower_of(low, lower_of(high, broadcast(INFINITY))))
                     reach = min(reach, reach_of(nearest, length, d, l1))

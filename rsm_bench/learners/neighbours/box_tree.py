@@ -11,22 +11,24 @@ from rsm_bench.kernels.simd import (
     address,
     advance,
     broadcast,
-    count_from,
+    gather,
     higher_of,
     largest,
     load,
     lower_of,
     smallest,
+    store,
     where,
 )
-from rsm_bench.learners.neighbours.candidates import INFINITY
+from rsm_bench.kernels.tiles import empty_aligned
+from rsm_bench.learners.neighbours.candidates import INFINITY, TILE
 
-_SAMPLE = 24
+_SAMPLE, _NAN = 24, np.float32(np.nan)
 
 
 class BoxTree(NamedTuple):
-    rows: np.ndarray  # training rows, leaf by leaf
-    points: np.ndarray  # their coordinates, one row per dimension
+    rows: np.ndarray  # training rows, leaf by leaf, each leaf padded to whole tiles
+    points: np.ndarray  # their coordinates, as [tile, dimension, row]; padding is NaN
     children: np.ndarray  # [node, lane]: start and stop in `rows`, and the child node (0: a leaf)
     boxes: np.ndarray  # [node, dimension, lowest or highest, lane]
     depth: int
@@ -130,27 +132,40 @@ def build_box_tree(exact: np.ndarray, rough: np.ndarray, subspace: np.ndarray, k
         node += 1
     spare[0] = 0  # keeps the array alive while its address is used
 
-    points = np.zeros((d, n_rows + 2 * LANES), np.float32)
-    boxes = np.empty((n_nodes, d, 2, LANES), np.float32)
-    for j in range(d):
-        source, target = address(rough[subspace[j]]), address(points[j])
-        for i in range(n_rows):
-            target[i] = source[rows[i]]
-        for node in range(n_nodes - 1, -1, -1):
-            for lane in range(LANES):
-                child = children[node, lane, 2]
+    return _with_boxes(rough, subspace, rows, children[:n_nodes].copy(), depths[n_nodes - 1])
+
+
+@kernel
+def _with_boxes(
+    rough: np.ndarray, subspace: np.ndarray, rows: np.ndarray, children: np.ndarray, depth: int
+) -> BoxTree:
+    """Give each leaf whole tiles of its own, and each child the box around its rows."""
+    d, n_nodes, n_places = len(subspace), len(children), 0
+    placed = np.full(len(rows) + n_nodes * LANES * TILE, -1, np.int32)
+    for child in children.reshape(-1, 3):
+        start, stop, node = child
+        if not node:
+            for i in range(stop - start):
+                placed[n_places + i] = rows[start + i]
+            child[0] = n_places
+            child[1] = n_places = n_places + (stop - start + TILE - 1) // TILE * TILE
+    floats = empty_aligned((n_places + n_nodes * TILE) * d // 2).view(np.float32)
+    points, boxes = floats[: n_places * d], floats[n_places * d :].reshape(n_nodes, d, 2, LANES)
+    for node in range(n_nodes - 1, -1, -1):
+        for lane in range(LANES):
+            start, stop, below = children[node, lane]
+            for j in range(d):
                 lowest, highest = broadcast(INFINITY), broadcast(-INFINITY)
-                if child:
-                    box = address(boxes[child, j])
+                if below:
+                    box = address(boxes[below, j])
                     lowest, highest = load(box, 0), load(box, LANES)
-                else:
-                    stop = children[node, lane, 1]
-                    for i in range(children[node, lane, 0], stop, LANES):
-                        inside, values = count_from(i) < stop, load(target, i)
-                        lowest = where(inside, lower_of(values, lowest), lowest)
-                        highest = where(inside, higher_of(values, highest), highest)
+                for i in range(start, start if below else stop, LANES):
+                    chosen, source = load(address(placed), i), address(rough[subspace[j]])
+                    values = where(chosen >= 0, gather(source, where(chosen >= 0, chosen, 0)), _NAN)
+                    store(address(points), (i // TILE * d + j) * TILE + i % TILE, values)
+                    lowest, highest = lower_of(values, lowest), higher_of(values, highest)
                 boxes[node, j, 0, lane], boxes[node, j, 1, lane] = (
                     smallest(lowest),
                     largest(highest),
                 )
-    return BoxTree(rows, points, children, boxes, depths[n_nodes - 1])
+    return BoxTree(placed[:n_places], points, children, boxes, depth)

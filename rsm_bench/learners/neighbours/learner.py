@@ -40,17 +40,16 @@ def search_nanoseconds(work: Workload, n_queries: int) -> float:
 def _average(found: Found, classes: np.ndarray, targets: np.ndarray, outputs: np.ndarray) -> None:
     """Average the neighbours, weighted by inverse distance if `found` has distances."""
     k = found.neighbours.shape[1]
-    weights = np.ones(k)
+    shares = np.full(k, 1 / k)
     for query in range(len(found.neighbours)):
-        total = 0.0
-        for i in range(k):
-            if len(found.distances):
+        if len(found.distances):
+            for i in range(k):
                 distance = found.distances[query, i]
-                weights[i] = 1 / distance if found.distances[query, 0] else distance == 0
-            total += weights[i]
+                shares[i] = 1 / distance if found.distances[query, 0] else distance == 0
+            shares /= shares.sum()
         for i in range(k):
-            row = found.neighbours[query, i]
-            outputs[classes[row], query] += weights[i] / total * targets[row]
+            row = np.uint32(found.neighbours[query, i])
+            outputs[np.uint64(classes[row]), query] += shares[i] * targets[row]
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from rsm_bench.kernels.simd import (
     Pointer,
     address,
     advance,
+    aligned_zeros,
     bit_count,
     count_from,
     load,
@@ -71,14 +72,14 @@ class Workspace(NamedTuple):
             nodes=np.empty(2 * n_rows, NODE),
             extents=np.empty(2 * n_rows, _EXTENT),
             entries=np.empty(n_rows, ENTRY),
-            rows=np.zeros((5, room), np.int32),
+            rows=aligned_zeros(5, room, np.int32),
             spans=np.empty((3, n_channels), np.int64),
             totals=np.empty(n_channels),
             mass=np.ones(3 * n_rows, mass),
-            histogram=np.zeros(histogram_size(n_rows, n_channels), mass),
+            histogram=aligned_zeros(1, histogram_size(n_rows, n_channels), mass)[0],
             carry=np.empty(n_channels, mass),
             bitmap=np.zeros((2, room), np.int64),
-            level=np.empty(room),
+            level=aligned_zeros(1, room, np.float64)[0],
         )
 
 
