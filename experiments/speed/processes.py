@@ -1,20 +1,24 @@
 """Whole processes: the sweep against scikit-learn scripts, the other commands, and growth."""
 
+import math
 import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
-from estimators import Tables
+from estimators import Options, Tables
 
 from rsm_bench.results import read_results
 
 GRID = (
-    "method=rsm learner=[tree,knn,lda,nb] ratio=[0.1,0.25,0.5,0.75] L=[10,25,50,100] "
+    "method=rsm ratio=[0.1,0.25,0.5,0.75] L=[10,25,50,100] "
     "replace=[false,true] cv.folds=3 cv.repeats=1 report=false"
 )
+LEARNERS = ["tree", "knn", "lda", "nb", "logistic", "svm"]
+BARE = "report=false tracking.enabled=false"
 
 
 # A child's peak memory starts at its parent's, so a small go-between starts and measures it.
@@ -38,70 +42,95 @@ def command(line: str, **environment: str) -> tuple[float, float, str]:
     return measured("-m", "rsm_bench", *line.split(), **environment)
 
 
-def whole_sweep(quick: bool, folders: list[str]) -> Tables:
-    names = ["sonar"] if quick else ["sonar", "ionosphere", "vehicle", "dna", "satimage", "letter"]
+def sweep_against(scripts: list[str], learners: list[str], names: list[str]) -> pd.DataFrame:
     with tempfile.TemporaryDirectory() as folder:
-        command(f"run {GRID} data=wine L=1 out={folder}/warm")  # compiles, if need be
-        line = f"run data=[{','.join(names)}] {GRID} n_jobs=2 out={folder}/timed"
-        ours = command(line)[0]
-        rows = [
-            [
-                "rsm-bench, with MLflow",
-                ours,
-                read_results(f"{folder}/timed").scores["accuracy"].mean(),
-            ]
-        ]
-        rows.append(["the same command again", command(line)[0], rows[0][2]])
-    for script in "careful", "stock":
-        seconds, _, accuracy = measured(str(Path(__file__).with_name("scripts.py")), script, *names)
+        grid = f"run {GRID} learner=[{','.join(learners)}]"
+        command(f"{grid} data=[{','.join(names)}] L=1 out={folder}/warm")  # compiles, if need be
+        seconds = command(f"{grid} data=[{','.join(names)}] n_jobs=2 out={folder}/timed")[0]
+        rows = [["rsm-bench", seconds, read_results(f"{folder}/timed").scores["accuracy"].mean()]]
+    for script in scripts:
+        program = str(Path(__file__).with_name("scripts.py"))
+        seconds, _, accuracy = measured(program, script, ",".join(learners), *names)
         rows.append([f"{script} script", seconds, float(accuracy)])
     table = pd.DataFrame(rows, columns=["program", "seconds", "mean accuracy"])
-    table["ratio"] = table["seconds"] / ours
-    yield "The whole sweep", table.round({"seconds": 1, "mean accuracy": 4, "ratio": 1})
+    table["ratio"] = table["seconds"] / rows[0][1]
+    return table.round({"seconds": 1, "mean accuracy": 4, "ratio": 1})
 
 
-def commands(quick: bool, folders: list[str]) -> Tables:
-    with tempfile.TemporaryDirectory() as folder:
-        data, bare = "data=wine" if quick else "data=classic", "report=false tracking.enabled=false"
-        lines = {
-            "`--help`": "--help",
-            "`list`": "list",
-            "`run`, the default study": f"run {data} out={folder}/default",
-            "`report` on it": f"report {folder}/default",
-            "`verify` on it": f"verify {folder}/default",
+def whole_sweep(options: Options) -> Tables:
+    names = ["sonar", "ionosphere", "vehicle", "dna", "satimage", "letter"]
+    names = names[:1] if options.quick else names
+    yield "The whole sweep", sweep_against(["careful", "stock"], LEARNERS[:4], names)
+    # With SVMs the script would need hours for letter.
+    yield "With logistic regression and SVMs", sweep_against(["careful"], LEARNERS, names[:5])
+
+
+def command_lines(quick: bool) -> list[str]:
+    one = "method=rsm L=100 data=satimage"
+    lines = [
+        "run data=wine",
+        "run",
+        f"run {one} ratio=half {BARE}",
+        f"run {one} ratio=tuned {BARE}",
+        f"run {one} ratio=tuned learner=knn {BARE}",
+        f"run {one} ratio=half learner=knn params.knn.n_neighbors=[1,3,9] {BARE}",
+        f"run {one} ratio=half learner=knn params.knn.n_neighbors={{tuned:[1,3,9]}} {BARE}",
+        f"run method=rsm L=100 data=sonar ratio=half cv.folds=all {BARE}",
+        f"run method=rsm L=100 data=sonar ratio=half cv.repeats=200 {BARE}",
+    ]
+    return lines[:1] if quick else lines
+
+
+def first_and_again(line: str, runs: int, **environment: str) -> tuple[float, float]:
+    """The shortest times, into an empty folder and with everything stored."""
+    times = []
+    for _ in range(runs):
+        with tempfile.TemporaryDirectory() as folder:
+            try:
+                times.append([command(f"{line} out={folder}", **environment)[0] for _ in range(2)])
+            except subprocess.CalledProcessError:  # an earlier version may lack the setting
+                return math.nan, math.nan
+    first, again = np.min(times, axis=0)
+    return first, again
+
+
+def commands(options: Options) -> Tables:
+    versions = {"": {}}
+    if options.earlier:
+        versions["earlier: "] = {
+            "PYTHONPATH": str(options.earlier.resolve()),
+            "PYTHONSAFEPATH": "1",
         }
-        if not quick:
-            for method in (
-                "rsm",
-                "rsm ratio=tuned",
-                "weighted_votes",
-                "attribute_bagging",
-                "rsm predictions=true",
-                "rsm task=one_class",
-            ):
-                for name in "sonar", "satimage":
-                    line = f"data={name} ratio=half L=100 method={method}"
-                    lines[f"`run {line}`, no report or MLflow"] = (
-                        f"run {line} {bare} out={folder}/{len(lines)}"
-                    )
-        rows = [[name, command(line)[0]] for name, line in lines.items()]
-        for learners in [] if quick else ["tree", "[tree,knn,lda,nb]"]:
-            with tempfile.TemporaryDirectory() as empty:
-                line = f"run data=wine learner={learners} {bare} out={empty}"
-                seconds = command(line, NUMBA_CACHE_DIR=empty)[0]
-            rows.append([f"a first run, which compiles `learner={learners}`", seconds])
-    yield "Commands", pd.DataFrame(rows, columns=["command", "seconds"]).round(2)
+    rows = [
+        {"command": f"`{line.removesuffix(BARE).strip()}`"} for line in command_lines(options.quick)
+    ]
+    for prefix, environment in versions.items():
+        first_and_again(
+            "run data=wine learner=[tree,knn]", 1, **environment
+        )  # compiles, if need be
+        for row, line in zip(rows, command_lines(options.quick), strict=True):
+            times = first_and_again(line, 3 if row is rows[0] else 1, **environment)
+            row[f"{prefix}seconds"], row[f"{prefix}again"] = times
+    yield "Commands", pd.DataFrame(rows).round(2)
+
+    rows = []
+    for learners in [] if options.quick else ["tree", "logistic", "svm", f"[{','.join(LEARNERS)}]"]:
+        with tempfile.TemporaryDirectory() as empty:
+            line = f"run data=wine learner={learners} {BARE} out={empty}"
+            rows.append({"learner": learners, "seconds": command(line, NUMBA_CACHE_DIR=empty)[0]})
+    yield "A first run, which compiles", pd.DataFrame(rows).round(1)
 
 
-def growth(quick: bool, folders: list[str]) -> Tables:
+def growth(options: Options) -> Tables:
     """Time in the members and peak memory, at ten times the rows, the features and L."""
+    quick, folders = options.quick, options.folders
     n = 1000 if quick else 10_000
     shapes = [(n, 20, 100), (10 * n, 20, 100), (n, 200, 100), (n, 20, 1000)]
-    cases = [(learner, *shape) for learner in ("tree", "knn", "lda", "nb") for shape in shapes]
+    cases = [(learner, *shape) for learner in LEARNERS[:-1] for shape in shapes]
     cases = cases[:4] if quick else [*cases, ("tree", 1_000_000, 50, 10)]
     rows = []
     with tempfile.TemporaryDirectory() as folder:
-        bare = f"report=false tracking.enabled=false out={folder}"
+        bare = f"{BARE} out={folder}"
         for learner, n_rows, n_columns, size in cases:
             data = f"data={{synthetic:classification,N:{n_rows},D:{n_columns}}} cv.holdout=0.2"
             _, memory, _ = command(

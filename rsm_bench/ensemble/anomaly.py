@@ -61,6 +61,10 @@ class ScaledDetectors:
     def applied_together(self) -> int:
         return self.raw.applied_together
 
+    @property
+    def nanoseconds_per_row(self) -> float:
+        return self.raw.nanoseconds_per_row
+
     def importances(self, n_columns: int) -> None:
         """A detector has no target, so no measure of its own says what it relies on."""
 

@@ -1,15 +1,11 @@
 """Fit and apply members in batches: the one code path of the estimators and the sweep."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, partial
-from typing import Any, Self, TypeVar
+from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from rsm_bench.ensemble.anomaly import AnomalyScale, ScaledDetectors
 from rsm_bench.ensemble.combiners.out_of_bag import OutOfBag
@@ -18,43 +14,17 @@ from rsm_bench.ensemble.draw import Draw
 from rsm_bench.ensemble.encoding import Encoder
 from rsm_bench.ensemble.feature_groups import FeatureGroups
 from rsm_bench.ensemble.preparation import InnerFolds
+from rsm_bench.ensemble.threads import in_threads
 from rsm_bench.learners.base import Queries, Training
 from rsm_bench.learners.outputs import Outputs, Wanted
 from rsm_bench.learners.trainer import Batch, Trainer
 from rsm_bench.learners.traits import has_probabilities, imputes, ranks_by_decisions, reads_levels
 from rsm_bench.metrics import Metric, Predicted, Truth
 
-T = TypeVar("T")
-R = TypeVar("R")
 FittedBatch = Batch | ScaledDetectors
 
 _CACHED_CELLS = 2**17  # outputs of one batch: 1 MB, to be combined while still in the cache
 _DRAWN_CELLS = 2**22
-
-
-def in_threads(work: Callable[[T], R], items: Iterable[T], n_threads: int) -> Iterator[R]:
-    """Like `map`, in order, and never more than a few results ahead of the consumer."""
-    if n_threads == 1:
-        yield from map(work, items)
-        return
-    with ThreadPoolExecutor(n_threads) as pool:
-        running: deque[Future[R]] = deque()
-        for item in items:
-            running.append(pool.submit(work, item))
-            if len(running) > 2 * n_threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """Members' matrices are small: BLAS threads would spend their time waiting for each other."""
-    with _thread_pools().limit(limits=1, user_api="blas"):
-        yield
-
-
-_thread_pools = cache(ThreadpoolController)
 
 
 def applied_at_once(

@@ -284,6 +284,11 @@ class Fitted(ABC):
         """How many members it takes to use the processor well."""
         return 1
 
+    @property
+    def nanoseconds_per_row(self) -> float:
+        """Roughly, for all its members to predict one row. By default, enough to repay threads."""
+        return 1e5
+
     @abstractmethod
     def apply(self, queries: Queries, start: int, stop: int) -> np.ndarray:
         """`Outputs.values` of members start .. stop - 1."""

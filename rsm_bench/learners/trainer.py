@@ -48,6 +48,11 @@ class Batch:
         """See `Fitted`."""
         return self.fitted.applied_together if self.fitted else 1
 
+    @property
+    def nanoseconds_per_row(self) -> float:
+        """See `Fitted`."""
+        return self.fitted.nanoseconds_per_row if self.fitted else 0
+
     def importances(self, n_columns: int) -> list[np.ndarray] | None:
         """As `Fitted.importances`, with zeros for a member that had nothing to learn from."""
         measured = self.fitted.importances(n_columns) if self.fitted else []

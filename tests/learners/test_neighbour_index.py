@@ -96,3 +96,15 @@ def test_one_list_serves_every_k():
         np.testing.assert_array_equal(kept, alone)
         lent.append(queries.seconds_lent)
     assert lent[0] == lent[-1] == pytest.approx(queries.seconds_borrowed / 3)
+
+
+@pytest.mark.parametrize("k", [1, 40])
+@pytest.mark.parametrize("d", [3, 60])
+def test_a_code_for_missing_values_makes_the_rough_search_precise(d, k):
+    X = np.random.default_rng(0).normal(size=(5200, d))
+    assert DenseIndex(X, "euclidean")._points.rough.dtype == np.float32
+    X[::3, 0] = 9_999_999
+    index = DenseIndex(X[:5000], "euclidean")
+    [found] = index.nearest(Queries(X[5000:]), Members.of([np.arange(d)]), 0, [k], True)
+    assert index._points.rough.dtype == np.float64
+    np.testing.assert_array_equal(found.neighbours, cdist(X[5000:], X[:5000]).argsort()[:, :k])

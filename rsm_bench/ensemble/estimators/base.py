@@ -34,11 +34,10 @@ from rsm_bench.ensemble.preparation import prepare_fold
 from rsm_bench.ensemble.recipe import Recipe
 from rsm_bench.ensemble.room import lack_of_room
 from rsm_bench.ensemble.scoring import metric_of
+from rsm_bench.ensemble.threads import in_threads, one_blas_thread
 from rsm_bench.ensemble.workbench import (
     Workbench,
     applied_at_once,
-    in_threads,
-    one_blas_thread,
     spans,
 )
 from rsm_bench.errors import UserError
@@ -50,6 +49,7 @@ from rsm_bench.metrics import AUTO, Metric, Task, Truth, auto_metric, rarest_cla
 from rsm_bench.repeats import find_repeats
 
 _SPARSE_FORMATS = ["csc", "csr"]
+_NANOSECONDS_PER_THREAD, _ROWS_PER_THREAD = 4e6, 256  # less work does not repay a thread
 
 
 class BaseEnsemble(MembersMixin, BaseEstimator):
@@ -177,14 +177,13 @@ class BaseEnsemble(MembersMixin, BaseEstimator):
 
     def _combined(self, queries: Queries, combiner: Any = None) -> np.ndarray:
         combiner = self.combiner_ if combiner is None else combiner
-        n_threads = min(effective_n_jobs(self.n_jobs), 1 + queries.n_rows // 32)
+        work = queries.n_rows * sum(batch.nanoseconds_per_row for batch in self._batches)
+        n_threads = min(effective_n_jobs(self.n_jobs), 1 + int(work / _NANOSECONDS_PER_THREAD))
         has_cost_per_call = any(batch.has_cost_per_call for batch in self._batches)
         # Another combiner than a running rule may compare the rows, so it gets them all at once.
-        if has_cost_per_call or not isinstance(combiner, RunningRule):
+        shares_members = has_cost_per_call or not isinstance(combiner, RunningRule)
+        if shares_members or n_threads == 1 or queries.n_rows < _ROWS_PER_THREAD * n_threads:
             return self._tally(combiner, queries, None, n_threads).result(combiner)
-        n_threads = min(n_threads, 1 + queries.n_rows // 512)
-        if n_threads == 1:
-            return self._tally(combiner, queries).result(combiner)
         blocks = spans([queries.n_rows], -(-queries.n_rows // n_threads))
         parts = (Queries(queries.X[start:stop]) for start, stop in blocks)
         tallies = in_threads(partial(self._tally, combiner), parts, n_threads)
@@ -214,7 +213,7 @@ class BaseEnsemble(MembersMixin, BaseEstimator):
         batches = self._outputs(self._queries(X), Wanted())
         return np.concatenate([outputs.values for _, outputs in batches])
 
-    @one_blas_thread()
+    @one_blas_thread
     def _fit_members(self, bench: Workbench) -> Design:
         recipe = self._recipe_with_combiner()
         for name in "max_features", "max_samples":

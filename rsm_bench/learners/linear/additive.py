@@ -72,6 +72,10 @@ class FittedAdditive(Fitted):
     shared_summary: ClassSummary | None = None  # of the whole table
     member_summaries: tuple[ClassSummary, ...] = ()  # or of each member's, if rows are sampled
 
+    @property
+    def nanoseconds_per_row(self) -> float:
+        return self.biases.shape[1] * (len(self.biases) + 0.04 * len(self.columns))
+
     def apply(self, queries: Queries, start: int, stop: int) -> np.ndarray:
         outputs = np.empty((stop - start, self.biases.shape[1], queries.n_rows))
         if self.power == 1 and sparse.issparse(queries.X):
@@ -262,7 +266,7 @@ class AdditiveLearner(Learner):
 
     def gains_from_threads(self, samples_rows: bool) -> bool:
         n_rows, n_columns = self.training.X.shape
-        return n_rows * n_columns > 2**16 if samples_rows else n_columns > 200
+        return n_rows * n_columns > 2**16 if samples_rows else self.solves and n_columns > 200
 
     def fit(self, members: Members) -> FittedAdditive:
         if members.counts is None:

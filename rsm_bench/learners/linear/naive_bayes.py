@@ -252,6 +252,10 @@ class _FittedBayes(Fitted):
     layout: _Layout
     model: FittedAdditive
 
+    @property
+    def nanoseconds_per_row(self) -> float:
+        return self.model.nanoseconds_per_row
+
     def apply(self, queries: Queries, start: int, stop: int) -> np.ndarray:
         laid_out = queries.shared(
             self.layout, lambda: Queries(self.layout.transform(queries.rows()))

@@ -10,7 +10,6 @@ from rsm_bench.kernels.simd import (
     address,
     advance,
     aligned,
-    broadcast,
     count_from,
     higher_of,
     load,
@@ -24,7 +23,6 @@ from rsm_bench.kernels.simd import (
 )
 from rsm_bench.learners.neighbours.box_tree import BoxTree
 from rsm_bench.learners.neighbours.candidates import (
-    INFINITY,
     L1,
     TILE,
     Found,
@@ -37,7 +35,6 @@ from rsm_bench.learners.neighbours.candidates import (
     reach_of,
 )
 
-_NAN = np.float32(np.nan)
 _PROBES = 16
 
 
@@ -62,28 +59,27 @@ def descend(
 ) -> bool:
     """Search the tree, nearest box first. Gives up if the first queries exceed `budget` rows."""
     d, stride, (n_queries, k) = len(subspace), len(tree.rows), found.neighbours.shape
-    floats = np.empty(d + stride + LANES * (tree.depth + 4), np.float32)
+    floats = np.empty(d + stride + LANES * (tree.depth + 4), train.rough.dtype)
     integers, doubles = np.empty(stride + tree.depth + 1, np.int32), np.empty(k)
     bounds = aligned(address(floats))  # for each node on the path; NaN once visited
     point, candidates = advance(bounds, LANES * (tree.depth + 1)), address(integers)
     distances, path, columns = advance(point, d), advance(candidates, stride), address(subspace)
     boxes, children, rows = address(tree.boxes), address(tree.children), address(tree.rows)
-    n_seen = 0
+    n_seen, infinities = 0, zeros_for(bounds) + np.inf
     for query in range(n_queries):
         if query == _PROBES and n_seen > _PROBES * budget:
             return False
         length = copy_query(queries, query, columns, d, point, l1)
-        reach, n_candidates, level, path[0] = INFINITY, 0, 0, 0
+        reach, n_candidates, level, path[0] = np.inf, 0, 0, 0
+        enough = k  # candidates, for it to be worth narrowing the reach
         store(bounds, 0, _box_distances(boxes, point, d, l1))
         while level >= 0:
             box_bounds = load(bounds, level * LANES)
             if not set_lanes(box_bounds <= reach):
                 level -= 1
                 continue
-            lane = lowest_bit(
-                set_lanes(box_bounds == smallest(lower_of(box_bounds, broadcast(INFINITY))))
-            )
-            store(bounds, level * LANES, where(count_from(0) == lane, _NAN, box_bounds))
+            lane = lowest_bit(set_lanes(box_bounds == smallest(lower_of(box_bounds, infinities))))
+            store(bounds, level * LANES, where(count_from(0) == lane, np.nan, box_bounds))
             child = advance(children, 3 * (path[level] * LANES + lane))
             start, stop, node = child[0], child[1], child[2]
             if node:
@@ -101,8 +97,8 @@ def descend(
                     low = add_gap(load(tile, j * TILE) - point[j], low, l1)
                     high = add_gap(load(tile, j * TILE + LANES) - point[j], high, l1)
                 if k == 1 and set_lanes(low <= reach) | set_lanes(high <= reach):
-                    nearest = smallest(lower_of(low, lower_of(high, broadcast(INFINITY))))
-                    reach = min(reach, reach_of(nearest, length, d, l1))
+                    nearest = smallest(lower_of(low, lower_of(high, infinities)))
+                    reach = min(reach, reach_of(nearest, length, d, train.rough, l1))
                 near = set_lanes(low <= reach) | set_lanes(high <= reach) << LANES
                 if not near:
                     continue
@@ -114,9 +110,14 @@ def descend(
                     distances[n_candidates] = fresh[lowest_bit(near)]
                     n_candidates += 1
                     near &= near - 1
-                if 1 < k <= n_candidates <= 4 * k + 4 * TILE:
-                    reach = reach_of(kth_smallest(distances, n_candidates, k), length, d, l1)
+                if k > 1 and enough <= n_candidates <= 4 * k + 4 * TILE:
+                    reach = reach_of(
+                        kth_smallest(distances, n_candidates, k), length, d, train.rough, l1
+                    )
                     n_candidates = keep_within(reach, candidates, distances, n_candidates)
+                    enough = k + k // 2 * (k > LANES)
+        if LANES < k < n_candidates <= 4 * k + 4 * TILE:
+            reach = reach_of(kth_smallest(distances, n_candidates, k), length, d, train.rough, l1)
         n_candidates = keep_within(reach, candidates, distances, n_candidates)
         spare = address(doubles)
         decide(train, queries, query, columns, d, candidates, n_candidates, spare, found, query, l1)

@@ -10,7 +10,6 @@ from rsm_bench.kernels.simd import (
     Pointer,
     address,
     advance,
-    broadcast,
     gather,
     higher_of,
     largest,
@@ -19,11 +18,12 @@ from rsm_bench.kernels.simd import (
     smallest,
     store,
     where,
+    zeros_for,
 )
 from rsm_bench.kernels.tiles import empty_aligned
-from rsm_bench.learners.neighbours.candidates import INFINITY, TILE
+from rsm_bench.learners.neighbours.candidates import TILE
 
-_SAMPLE, _NAN = 24, np.float32(np.nan)
+_SAMPLE = 24
 
 
 class BoxTree(NamedTuple):
@@ -37,9 +37,9 @@ class BoxTree(NamedTuple):
 @inlined
 def _widest(
     rough: np.ndarray, subspace: np.ndarray, rows: Pointer, size: int, step: int
-) -> tuple[int, np.float32]:
+) -> tuple[int, float]:
     """The column that varies most over every `step`-th row (-1 if none does), and a cut in it."""
-    widest, widest_spread, cut = -1, 0.0, np.float32(0)
+    widest, widest_spread, cut = -1, 0.0, rough[0, 0]
     for column in subspace:
         values = advance(address(rough), column * rough.shape[1])
         origin = highest = lowest = values[rows[0]]
@@ -54,7 +54,7 @@ def _widest(
             total, squares, count = total + gap, squares + gap * gap, count + 1
         spread = squares - total * total / count
         if spread > widest_spread:
-            mean = np.float32(origin + total / count)
+            mean = rough.dtype.type(origin + total / count)
             widest, widest_spread = column, spread
             cut = mean if lowest <= mean < highest else lowest
     return widest, cut
@@ -149,19 +149,22 @@ def _with_boxes(
                 placed[n_places + i] = rows[start + i]
             child[0] = n_places
             child[1] = n_places = n_places + (stop - start + TILE - 1) // TILE * TILE
-    floats = empty_aligned((n_places + n_nodes * TILE) * d // 2).view(np.float32)
+    floats = empty_aligned((n_places + n_nodes * TILE) * d * rough.itemsize // 8).view(rough.dtype)
     points, boxes = floats[: n_places * d], floats[n_places * d :].reshape(n_nodes, d, 2, LANES)
+    zeros = zeros_for(address(floats))
     for node in range(n_nodes - 1, -1, -1):
         for lane in range(LANES):
             start, stop, below = children[node, lane]
             for j in range(d):
-                lowest, highest = broadcast(INFINITY), broadcast(-INFINITY)
+                lowest, highest = zeros + np.inf, zeros - np.inf
                 if below:
                     box = address(boxes[below, j])
                     lowest, highest = load(box, 0), load(box, LANES)
                 for i in range(start, start if below else stop, LANES):
                     chosen, source = load(address(placed), i), address(rough[subspace[j]])
-                    values = where(chosen >= 0, gather(source, where(chosen >= 0, chosen, 0)), _NAN)
+                    values = where(
+                        chosen >= 0, gather(source, where(chosen >= 0, chosen, 0)), np.nan
+                    )
                     store(address(points), (i // TILE * d + j) * TILE + i % TILE, values)
                     lowest, highest = lower_of(values, lowest), higher_of(values, highest)
                 boxes[node, j, 0, lane], boxes[node, j, 1, lane] = (

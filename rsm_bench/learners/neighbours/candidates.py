@@ -29,18 +29,17 @@ from rsm_bench.kernels.simd import (
     multiply_add,
     smallest,
     where,
+    zeros_for,
 )
 
 L1 = bool | None
 TILE = 2 * LANES
-INFINITY, _ZERO = np.float32(np.inf), np.float32(0)
-FARTHEST_ROUGH = 1e15  # float32 coordinates are cut off here
-_ROUNDING = float(np.finfo(np.float32).eps)
+FARTHEST_ROUGH = 1e15  # rough coordinates are cut off here
 
 
 class Points(NamedTuple):
     exact: np.ndarray  # float64, one row per point
-    rough: np.ndarray  # float32, centred and scaled, one NaN-padded row per column
+    rough: np.ndarray  # centred and scaled, one NaN-padded row per column; nearly always float32
 
 
 class Found(NamedTuple):
@@ -61,11 +60,11 @@ def _term(gap: float, l1: L1) -> float:
 
 
 @inlined
-def kth_smallest(values: Pointer, size: int, k: int) -> np.float32:
+def kth_smallest(values: Pointer, size: int, k: int) -> float:
     """By counting, for each value, those below it: quadratic, but with nothing to mispredict."""
     if size < k:
-        return INFINITY
-    result = broadcast(INFINITY if k == 1 else _ZERO)
+        return np.inf
+    result = zeros_for(values) + (np.inf if k == 1 else 0.0)
     for block in range(0, size, LANES):
         block_values, inside = load(values, block), count_from(block) < size
         if k == 1:
@@ -79,23 +78,24 @@ def kth_smallest(values: Pointer, size: int, k: int) -> np.float32:
 
 
 @inlined
-def reach_of(kth: np.float32, length: float, d: int, l1: L1) -> np.float32:
-    """The largest float32 measure that a true neighbour can show.
+def reach_of(kth: float, length: float, d: int, rough: np.ndarray, l1: L1) -> float:
+    """The largest rough measure that a true neighbour can show.
 
     `kth` is at least the k-th smallest seen, and `length` is the query's norm.
     """
     distance = np.sqrt(np.float64(kth)) if l1 is None else np.float64(kth)
-    distance = (distance + 2 * _ROUNDING * length) * (1 + (d + 8) * _ROUNDING)
+    rounding = np.float64(np.finfo(rough.dtype).eps)
+    distance = (distance + 2 * rounding * length) * (1 + (d + 8) * rounding)
     if distance + length > FARTHEST_ROUGH / 2:  # a coordinate that was cut off may be involved
-        return INFINITY
-    return np.float32(_term(distance, l1) + 1e-30)
+        return np.inf
+    return _term(distance, l1) + 1e-30
 
 
 @inlined
 def copy_query(
     queries: Points, query: int, columns: Pointer, d: int, target: Pointer, l1: L1
 ) -> float:
-    """Gather a query's float32 coordinates, and return their norm."""
+    """Gather a query's rough coordinates, and return their norm."""
     source, stride = advance(address(queries.rough), query), queries.rough.shape[1]
     total = 0.0
     for j in range(d):
@@ -153,7 +153,7 @@ def add_gap(gap: Lanes, total: Lanes, l1: L1) -> Lanes:
 
 
 @inlined
-def keep_within(reach: np.float32, candidates: Pointer, distances: Pointer, size: int) -> int:
+def keep_within(reach: float, candidates: Pointer, distances: Pointer, size: int) -> int:
     n_kept = 0
     for i in range(size):
         distance = distances[i]

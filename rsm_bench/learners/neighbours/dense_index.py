@@ -3,12 +3,14 @@
 from typing import Any
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from rsm_bench.kernels.compiling import kernel
 from rsm_bench.kernels.simd import (
     LANES,
     address,
     advance,
+    aligned_zeros,
     broadcast,
     count_from,
     gather,
@@ -28,6 +30,7 @@ from rsm_bench.learners.neighbours.scan import TOGETHER, scan
 from rsm_bench.learners.units import power_of_two, sample_of, typical_row
 
 _WIDEST_TREE = 48  # in more dimensions, boxes prune nothing
+_TALL, _CLUSTER_SAMPLE, _FAR = 4096, 128, 1e4
 _NARROWEST, _WIDEST, _FARTHEST = 2.0**-10, 2.0**400, 1e140
 
 
@@ -47,6 +50,9 @@ class DenseIndex(Index):
             self.unit *= _WIDEST
         # Centring spends float32's digits on differences; scaling keeps their squares in range.
         self._centre, self._scale = self._bounded(centre), 1 / (spread * self.unit)
+        self._rough_type: Any = np.float32
+        if not self._is_binary and _has_far_clusters(self._bounded(rows), self._centre):
+            self._rough_type = np.float64
         self._points = self._prepare(rows)
 
     def _bounded(self, rows: np.ndarray) -> np.ndarray:
@@ -58,7 +64,9 @@ class DenseIndex(Index):
 
     def _prepare(self, rows: np.ndarray) -> Points:
         exact = self._bounded(rows)
-        return Points(exact, _rough(exact, self._centre, self._scale))
+        rough = aligned_zeros(self.n_columns, -(-len(rows) // TILE) * TILE, self._rough_type)
+        _fill_rough(exact, self._centre, self._scale, rough)
+        return Points(exact, rough)
 
     def part(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         return self._points.exact[np.ix_(rows, columns)] / self.unit
@@ -83,7 +91,7 @@ class DenseIndex(Index):
         train = self._points
         if rows is not None:
             train = Points(
-                train.exact[rows], padded_columns(train.rough[:, rows].T, np.float32, np.nan)
+                train.exact[rows], padded_columns(train.rough[:, rows].T, self._rough_type, np.nan)
             )
         if not is_bits and self._gain_from_sharing(subspaces, queries.n_rows):
             lists = scan(train, points, subspaces, k, with_distances, self._l1)
@@ -129,10 +137,9 @@ class DenseIndex(Index):
 
 
 @kernel
-def _rough(exact: np.ndarray, centre: np.ndarray, scale: float) -> np.ndarray:
+def _fill_rough(exact: np.ndarray, centre: np.ndarray, scale: float, rough: np.ndarray) -> None:
     """See `Points`."""
     n_rows, n_columns = exact.shape
-    rough = np.empty((n_columns, (n_rows + TILE - 1) // TILE * TILE), np.float32)
     for top in range(0, rough.shape[1], LANES):
         is_inside = count_from(top) < n_rows
         offsets = where(is_inside, count_from(0) * n_columns, 0)
@@ -143,7 +150,20 @@ def _rough(exact: np.ndarray, centre: np.ndarray, scale: float) -> np.ndarray:
                 lower_of(values, broadcast(FARTHEST_ROUGH)), broadcast(-FARTHEST_ROUGH)
             )
             store(address(rough[column]), top, where(is_inside, values, np.nan))
-    return rough
+
+
+def _has_far_clusters(rows: np.ndarray, centre: np.ndarray) -> bool:
+    """Whether many rows lie together so far from the centre that float32 could not part them.
+
+    A code such as 9999999 for a missing value does that. Each such row would be a candidate for
+    all the others, which in a tall table takes quadratic time.
+    """
+    if len(rows) < _TALL:
+        return False
+    sample = rows[:: len(rows) // _CLUSTER_SAMPLE] - centre
+    gaps = cdist(sample, sample, "chebyshev")
+    nearest = np.where(gaps > 0, gaps, np.inf).min(axis=1)
+    return bool(np.count_nonzero(np.abs(sample).max(axis=1) > _FAR * nearest) > 2)
 
 
 def _centre_and_spread(rows: np.ndarray) -> tuple[np.ndarray, float]:

@@ -16,7 +16,6 @@ from rsm_bench.kernels.simd import (
     address,
     advance,
     aligned,
-    broadcast,
     load,
     lower_of,
     lowest_bit,
@@ -26,7 +25,6 @@ from rsm_bench.kernels.simd import (
 )
 from rsm_bench.learners.base import Members
 from rsm_bench.learners.neighbours.candidates import (
-    INFINITY,
     L1,
     TILE,
     Found,
@@ -131,19 +129,20 @@ def _shortlist(
     d: int,
     minima: Pointer,
     rows: Pointer,
+    rough: np.ndarray,
     l1: L1,
 ) -> int:
     """Put one query's candidates in `rows`, and return their number. Overwrites `distances`."""
     # The k-th smallest of some groups' minima is a close upper bound on the k-th distance.
     n_groups = min(size, TILE * (1 + k // 12))
     for group in range(0, n_groups, TILE):
-        low = high = broadcast(INFINITY)
+        low = high = zeros_for(distances) + np.inf
         for row in range(group, size, n_groups):
             low = lower_of(load(distances, row), low)
             high = lower_of(load(distances, row + LANES), high)
         store(minima, group, low)
         store(minima, group + LANES, high)
-    reach, n_found = reach_of(kth_smallest(minima, n_groups, k), length, d, l1), 0
+    reach, n_found = reach_of(kth_smallest(minima, n_groups, k), length, d, rough, l1), 0
     for row in range(0, size, TILE):
         near = set_lanes(load(distances, row) <= reach)
         near |= set_lanes(load(distances, row + LANES) <= reach) << LANES
@@ -153,7 +152,7 @@ def _shortlist(
             n_found += 1
             near &= near - 1
     if k < n_found <= 4 * k + TILE:
-        reach = reach_of(kth_smallest(distances, n_found, k), length, d, l1)
+        reach = reach_of(kth_smallest(distances, n_found, k), length, d, rough, l1)
         return keep_within(reach, rows, distances, n_found)
     return n_found
 
@@ -172,7 +171,9 @@ def _scan(
     n_members, n_queries = len(bounds) - 1, len(queries.exact)
     block = max(4, min(32, 2**17 // (size * n_members) // 4 * 4))  # queries that fit the cache
     stride = size + LANES  # off a power of two, at which rows would compete for cache lines
-    floats = np.zeros((size + block) * d + (n_members * block + 1) * stride + LANES, np.float32)
+    floats = np.zeros(
+        (size + block) * d + (n_members * block + 1) * stride + LANES, train.rough.dtype
+    )
     doubles, rows = np.empty(k + block), np.empty(size, np.int32)
     tiles, columns, candidates = aligned(address(floats)), address(segments.columns), address(rows)
     distances = advance(tiles, size * d)
@@ -200,7 +201,9 @@ def _scan(
             width = bounds[member + 1] - bounds[member]
             for i in range(count):
                 measured = advance(distances, (member * block + i) * stride)
-                n_found = _shortlist(measured, size, k, lengths[i], d, minima, candidates, l1)
+                n_found = _shortlist(
+                    measured, size, k, lengths[i], d, minima, candidates, train.rough, l1
+                )
                 slot = member * n_queries + first + i
                 decide(
                     train, queries, first + i, subspace, width, candidates, n_found, spare, found,

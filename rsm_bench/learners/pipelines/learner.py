@@ -86,6 +86,10 @@ class _AfterSharedSteps(Fitted):
         return self.fitted.applied_together
 
     @property
+    def nanoseconds_per_row(self) -> float:
+        return self.fitted.nanoseconds_per_row
+
+    @property
     def training_scores(self) -> np.ndarray:
         return self.fitted.training_scores
 
