@@ -48,6 +48,16 @@ class Rotation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the axes. `y` counts only if it holds classes."""
+        self._fit(X, y)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """Find the axes, and give the rows on them."""
+        X = self._fit(X, y)
+        return _rotated(X, self._order, self._axes)
+
+    def _fit(self, X: Any, y: Any) -> np.ndarray:
+        """Returns `X` as checked, since checking a small table takes longer than rotating it."""
         if not (is_count(self.group_size) and is_amount(self.share) and self.share > 0):
             raise UserError("group_size must be a whole number of at least 1, and share above 0.")
         X = validate_data(self, X, dtype=np.float64, order="C")
@@ -62,7 +72,7 @@ class Rotation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         if rest := X.shape[1] % size:
             self._axes[-1, :rest, :rest] = np.linalg.eigh(scatters[-1, :rest, :rest]).eigenvectors
         self._n_features_out = X.shape[1]
-        return self
+        return X
 
     def transform(self, X: Any) -> np.ndarray:
         """The rows on the new axes."""
@@ -104,15 +114,21 @@ def _scatters(
 
 @kernel
 def _rotated(X: np.ndarray, order: np.ndarray, axes: np.ndarray) -> np.ndarray:
-    result, size = np.empty(X.shape), axes.shape[1]
+    """In `order`, a new column mixes only its neighbours: the rotation is a band of diagonals."""
+    size, n_columns = axes.shape[1], len(order)
+    diagonals = np.zeros((2 * size - 1, n_columns))
+    for column in range(n_columns):
+        group, axis = divmod(column, size)
+        for j in range(min(size, n_columns - group * size)):
+            diagonals[size - 1 + j - axis, column] = axes[group, j, axis]
+    result, shuffled = np.zeros(X.shape), np.zeros(n_columns + 2 * size)
     for row in range(len(X)):
         values, target = address(X[row]), address(result[row])
-        for group in range(len(axes)):
-            first, weights = group * size, address(axes[group])
-            width = min(size, len(order) - first)
-            for axis in range(width):
-                total = 0.0
-                for j in range(width):
-                    total += values[address(order)[first + j]] * weights[j * size + axis]
-                target[first + axis] = total
+        for column in range(n_columns):
+            shuffled[np.uint64(size - 1 + column)] = values[order[column]]
+        for shift in range(len(diagonals)):
+            weights, neighbours = address(diagonals[shift]), address(shuffled[shift:])
+            for column in range(n_columns):
+                target[column] += weights[column] * neighbours[column]
+    shuffled[0] = diagonals[0, 0]  # keeps the arrays alive while their addresses are used
     return result

@@ -63,7 +63,7 @@ def as_exceptions(X: Any) -> Exceptions | None:
     differs = usual != X
     if np.count_nonzero(differs) > most:
         return None
-    rows, columns = np.nonzero(differs)
+    rows, columns = np.divmod(np.flatnonzero(differs), n_columns)
     return Exceptions(usual, sparse.csc_array((X[rows, columns], (rows, columns)), X.shape))
 
 

@@ -19,7 +19,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import rsm_bench
 from rsm_bench import RandomSubspaceClassifier as RSM
-from rsm_bench import RandomSubspaceDetector, RandomSubspaceRegressor
+from rsm_bench import RandomSubspaceDetector, RandomSubspaceRegressor, Rotation
 from rsm_bench.ensemble.combiners.named import COMBINERS
 
 X, Y = load_wine(return_X_y=True)
@@ -239,3 +239,18 @@ def test_a_rotation_keeps_distances_and_mixes_only_groups():
 @parametrize_with_checks([rsm_bench.Rotation()])
 def test_the_rotation_is_a_scikit_learn_transformer(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("group_size", [1, 3, 4, 20])
+def test_a_rotation_keeps_distances_and_turns_each_group_onto_its_principal_axes(group_size):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 10)) @ rng.normal(size=(10, 10))
+    rotation = Rotation(group_size, share=20, random_state=0)
+    rotated, axes = rotation.fit_transform(X), rotation.transform(np.eye(10))
+    np.testing.assert_allclose(axes.T @ axes, np.eye(10), atol=1e-12)
+    np.testing.assert_allclose(rotated, X @ axes, atol=1e-10)
+    same_group = np.equal.outer(*[np.arange(10) // group_size] * 2)
+    assert ((axes != 0).T @ (axes != 0) == same_group).all()
+    covariances = np.cov(rotated.T)
+    off_axis = (covariances - np.diag(covariances.diagonal()))[same_group]
+    assert np.abs(off_axis).max() < 0.02 * covariances.max()

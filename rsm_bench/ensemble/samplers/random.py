@@ -68,9 +68,23 @@ class RandomSampler:
             if weights is not None:
                 with np.errstate(divide="ignore"):
                     waits = -np.log1p(-waits) / weights
-            draws = np.argsort(waits, axis=1)
-            draws[sizes == total] = np.arange(total)
+            draws = _first_to_arrive(waits, sizes.max())
+            draws[sizes == total] = np.arange(draws.shape[1])
+        if sizes.min() == draws.shape[1]:
+            return draws.ravel()
         return draws[np.arange(draws.shape[1]) < sizes[:, None]]
+
+
+def _first_to_arrive(waits: np.ndarray, count: int) -> np.ndarray:
+    """For each row, the places of its shortest waits, in order. It overwrites `waits`."""
+    # Positive floats sort as their bits do. With the place in the last bits, a plain sort does
+    # the work of an argsort, in a third of the time.
+    keys, last_bits = waits.view(np.int64), 2 ** waits.shape[1].bit_length() - 1
+    keys &= ~last_bits
+    keys |= np.arange(waits.shape[1])
+    if count < waits.shape[1]:
+        keys.partition(count, axis=1)
+    return np.sort(keys[:, :count], axis=1) & last_bits
 
 
 def _checked_weights(weights: np.ndarray | None, n_attributes: int) -> np.ndarray | None:

@@ -63,7 +63,7 @@ class GaussianBayes(AdditiveLearner):
         totals, means, variances, smoothing = summary
         members, repeats = members.ascending()
         slopes, biases = _terms(members.columns, members.bounds, repeats, variances, smoothing)
-        centres = means[members.columns]
+        centres = means.take(members.columns, axis=0)
         return FittedGaussianBayes(
             members.columns, members.bounds, centres, slopes, biases + log_priors(totals), 2,
             shared_summary=ClassSummary(totals, smoothing),
@@ -80,19 +80,19 @@ def _terms(
 ) -> tuple[np.ndarray, np.ndarray]:
     n_classes = variances.shape[1]
     slopes, biases = np.empty((len(columns), n_classes)), np.zeros((len(bounds) - 1, n_classes))
-    # Most members share their widest column, and with it their logarithms.
-    logs, logs_made_with = np.empty(variances.shape), np.zeros(len(variances))
     for member in range(len(biases)):
         added = 0.0
         for j in range(bounds[member], bounds[member + 1]):
-            added = max(added, smoothing[columns[j]])
-        for j in range(bounds[member], bounds[member + 1]):
-            column = columns[j]
-            if logs_made_with[column] != added:
-                logs_made_with[column] = added
-                for label in range(n_classes):
-                    logs[column, label] = np.log(variances[column, label] + added)
-            for label in range(n_classes):
-                slopes[j, label] = -0.5 * repeats[j] / (variances[column, label] + added)
-                biases[member, label] -= 0.5 * repeats[j] * logs[column, label]
+            added = max(added, smoothing[np.uint64(columns[j])])
+        for label in range(n_classes):
+            logs, product = 0.0, 1.0  # one logarithm serves many variances, through their product
+            for j in range(np.uint64(bounds[member]), np.uint64(bounds[member + 1])):
+                variance = variances[np.uint64(columns[j]), label] + added
+                slopes[j, label] = -0.5 * repeats[j] / variance
+                if repeats[j] == 1 and 1e-200 < product * variance < 1e200:
+                    product *= variance
+                else:
+                    logs += repeats[j] * np.log(variance) + np.log(product)
+                    product = 1.0
+            biases[member, label] = -0.5 * (logs + np.log(product))
     return slopes, biases

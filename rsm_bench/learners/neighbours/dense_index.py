@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 from rsm_bench.kernels.compiling import kernel
 from rsm_bench.kernels.simd import (
     LANES,
+    absolute,
     address,
     advance,
     aligned_zeros,
@@ -15,6 +16,8 @@ from rsm_bench.kernels.simd import (
     count_from,
     gather,
     higher_of,
+    largest,
+    load,
     lower_of,
     padded_columns,
     store,
@@ -166,11 +169,26 @@ def _has_far_clusters(rows: np.ndarray, centre: np.ndarray) -> bool:
     return bool(np.count_nonzero(np.abs(sample).max(axis=1) > _FAR * nearest) > 2)
 
 
+@kernel
+def _half_gaps(rows: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """Half of each row's largest difference from the centre, which cannot overflow."""
+    gaps, n_whole = np.empty(len(rows)), len(centre) // LANES * LANES
+    for row in range(len(rows)):
+        widest = broadcast(0.0)
+        for j in range(0, n_whole, LANES):
+            halves = load(address(rows[row]), j) * 0.5 - load(address(centre), j) * 0.5
+            widest = higher_of(absolute(halves), widest)
+        gaps[row] = largest(widest)
+        for j in range(n_whole, len(centre)):
+            gaps[row] = max(gaps[row], abs(rows[row, j] / 2 - centre[j] / 2))
+    return gaps
+
+
 def _centre_and_spread(rows: np.ndarray) -> tuple[np.ndarray, float]:
     """A typical row, and how far rows stray from it. A few extreme rows move neither."""
     centre = typical_row(rows)
     for part in sample_of(rows), rows:
-        gaps = np.abs(part / 2 - centre / 2).max(axis=1)
+        gaps = _half_gaps(np.ascontiguousarray(part), centre)
         gaps = np.sort(gaps[gaps > 0])
         if len(gaps):
             return centre, max(float(gaps[(len(gaps) - 1) // 2]), 1e-300)

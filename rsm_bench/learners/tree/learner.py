@@ -9,7 +9,6 @@ import numpy as np
 from scipy import sparse
 from sklearn import tree
 
-from rsm_bench.kernels.compiling import kernel
 from rsm_bench.learners.base import (
     Blueprint,
     Fitted,
@@ -27,6 +26,7 @@ from rsm_bench.learners.class_weights import ClassWeights, is_usable
 from rsm_bench.learners.nonzeros import Nonzeros, as_exceptions
 from rsm_bench.learners.tree.bundles import Bundles, bundle
 from rsm_bench.learners.tree.growth import Workspace, grow
+from rsm_bench.learners.tree.ranks import ranks_of
 from rsm_bench.learners.tree.rebuilding import Measures, rebuilt_tree
 from rsm_bench.learners.tree.search import Columns, Rules
 from rsm_bench.learners.tree.sparse_search import Bins, Histogram
@@ -100,9 +100,7 @@ class _Table:
             X = dense(training.X)
             values, self.ranges = _ordered_columns(X, self.order), column_ranges(X)
             if has_ranks:
-                ranks, step = np.empty(values.shape, np.int32), max(1, 2**18 // len(y))
-                for block in (slice(start, start + step) for start in range(0, n_columns, step)):
-                    _rank(values[block], np.argsort(values[block]), ranks[block])
+                ranks = ranks_of(values)
                 self.n_thresholds = ranks.max(axis=1).astype(np.int64)
         nominal = np.zeros(n_columns, bool) if training.nominal is None else training.nominal
         self.columns = Columns(
@@ -245,13 +243,3 @@ def _ordered_columns(X: np.ndarray, order: np.ndarray) -> np.ndarray:
     for start in range(0, len(order), 512):  # in blocks that stay in the cache
         columns[:, start : start + 512] = X[order[start : start + 512]].T
     return columns
-
-
-@kernel
-def _rank(values: np.ndarray, order: np.ndarray, ranks: np.ndarray) -> None:
-    """Number each column's distinct values. However close two are, a split can part them."""
-    for column in range(len(values)):
-        rank, previous = 0, values[column, order[column, 0]]
-        for row in order[column]:
-            rank += values[column, row] > previous
-            ranks[column, row], previous = rank, values[column, row]

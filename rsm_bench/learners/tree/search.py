@@ -129,10 +129,11 @@ def draw_cut(progress: Progress, lowest: float, highest: float) -> tuple[Progres
 @inlined
 def _gather(source: Pointer, rows: Pointer, size: int, target: Pointer) -> tuple[Any, Any]:
     """Copy the node's entries of a column, and return the lowest and the highest."""
-    low = high = broadcast(source[rows[0]])
+    low = high = first = broadcast(source[rows[0]])
     i = 0
     while i < size:
-        values = gather(source, where(count_from(i) < size, load(rows, i), rows[0]))
+        # Past the end, `rows` holds other nodes' rows, which are safe to read.
+        values = where(count_from(i) < size, gather(source, load(rows, i)), first)
         store(target, i, values)
         low, high = lower_of(values, low), higher_of(values, high)
         i = successor(i + LANES - 1)
