@@ -23,7 +23,7 @@ SUITES = {
     "regression": ["cpu_act", "triazines", "autompg", "concrete", "communities", "residential"],
     "outliers": ["cardio-outlier", "musk-outlier", "annthyroid-outlier", "satimage-2", "vowels"],
 }  # fmt: skip
-# No code was tuned on these.
+# These were kept out while the code was tuned.
 HELD_OUT = [
     "ionosphere", "pendigits", "kr-vs-kp", "cnae-9", "waveform-5000", "prostate-ge",
     "leukemia-allaml", "warpar10p", "PCMAC", "concrete", "communities", "residential",
