@@ -66,11 +66,10 @@ def designs(
     ]
     winners = np.zeros(len(readouts), int)
     if len(candidates) > 1:
+        settings = (candidates[0]._replace(choice=choice) for choice in choices)
+        askers = [_set_up(bench, recipe, one)[0].estimator for one in settings]
         for _, queries in bench.inner_benches:
-            queries.askers = [
-                _set_up(bench, recipe, _Candidate(candidates[0].d, choice))[0].estimator
-                for choice in choices
-            ]
+            queries.askers = askers
         winners = best_candidates(candidates, lambda one: _merits(bench, recipe, one, readouts))
     for winner in np.unique(winners):
         won = [readouts[place] for place in np.flatnonzero(winners == winner)]

@@ -12,7 +12,7 @@ from rsm_bench.errors import UserError
 from rsm_bench.kernels.compiling import kernel
 from rsm_bench.kernels.simd import address
 from rsm_bench.kernels.streams import below, substream, uniform
-from rsm_bench.learners.base import is_amount, is_count
+from rsm_bench.learners.base import is_count, is_positive
 
 
 class Rotation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -58,7 +58,7 @@ class Rotation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
 
     def _fit(self, X: Any, y: Any) -> np.ndarray:
         """Returns `X` as checked, since checking a small table takes longer than rotating it."""
-        if not (is_count(self.group_size) and is_amount(self.share) and self.share > 0):
+        if not (is_count(self.group_size) and is_positive(self.share)):
             raise UserError("group_size must be a whole number of at least 1, and share above 0.")
         X = validate_data(self, X, dtype=np.float64, order="C")
         y = np.zeros(len(X)) if y is None else np.asarray(y)

@@ -102,14 +102,11 @@ class Training:
         """One member's columns and rows. A row drawn twice is `weighted` double, or repeated."""
         columns = members.columns_of(index)
         nominal = None if self.nominal is None else self.nominal[columns]
-        is_whole = (
-            np.array_equal(columns, np.arange(self.X.shape[1])) and members.counts is not None
-        )
-        narrowed = (
-            self if is_whole else replace(self, X=columns_of(self.X, columns), nominal=nominal)
-        )
         if members.counts is None:
-            return narrowed
+            return replace(self, X=columns_of(self.X, columns), nominal=nominal)
+        narrowed = self
+        if not np.array_equal(columns, np.arange(self.X.shape[1])):
+            narrowed = replace(self, X=columns_of(self.X, columns), nominal=nominal)
         counts = members.counts[index]
         if not weighted or counts.max() == 1:
             return narrowed.take(np.repeat(np.arange(len(counts)), counts))

@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.naive_bayes import GaussianNB
 
 from rsm_bench.kernels.compiling import kernel
-from rsm_bench.learners.base import Blueprint, Members, Training, is_amount, only_changes
+from rsm_bench.learners.base import Blueprint, Members, Training, is_positive, only_changes
 from rsm_bench.learners.linear.additive import (
     AdditiveLearner,
     ClassSummary,
@@ -48,8 +48,7 @@ class GaussianBayes(AdditiveLearner):
         return (
             training.task == "classification"
             and only_changes(estimator, (GaussianNB,), {"var_smoothing"})
-            and is_amount(estimator.var_smoothing)
-            and estimator.var_smoothing > 0
+            and is_positive(estimator.var_smoothing)
         )
 
     def summarise(self, training: Training) -> Summary:

@@ -22,7 +22,7 @@ from rsm_bench.learners.base import (
     Training,
     Workload,
     dense,
-    is_amount,
+    is_positive,
 )
 from rsm_bench.learners.inputs import checked_row_weights, encode_labels
 from rsm_bench.learners.levels import Levels, checked_matrix, entries_at
@@ -167,7 +167,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 
 
 def _is_smoothed(estimator: NaiveBayes) -> bool:
-    return all(is_amount(rows) and rows > 0 for rows in (estimator.alpha, estimator.prior_rows))
+    return is_positive(estimator.alpha) and is_positive(estimator.prior_rows)
 
 
 class _Layout:

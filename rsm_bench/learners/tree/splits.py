@@ -32,6 +32,7 @@ from rsm_bench.kernels.simd import (
     successor,
     to_float,
     where,
+    whole_vectors,
     x_log_x,
     zeros_for,
 )
@@ -173,7 +174,7 @@ def best_threshold(
     own_keys = node.size <= _SMALL_NODE and span > node.size
     by_histogram = node.size > _SMALL_NODE and span > 2 * LANES
     n_thresholds = node.size if own_keys else span + LANES * by_histogram
-    stride, first = (n_thresholds + LANES - 1) // LANES * LANES, low - (LANES - 1) * by_histogram
+    stride, first = whole_vectors(n_thresholds), low - (LANES - 1) * by_histogram
     if by_histogram:
         _fill_histogram(keys, low, stride, node, channels, scratch)
 

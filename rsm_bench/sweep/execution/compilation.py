@@ -126,12 +126,10 @@ def _rehearse(need: Need) -> None:
     if choose_path(estimator, training, procedure.engine) is Clones:
         stand_in = {"classification": DummyClassifier, "regression": DummyRegressor}
         estimator, recipes = stand_in.get(task, GaussianDetector)(), _RECIPES[:2]
-    rules = (
-        ["soft", "hard"] if task == "classification" and has_probabilities(estimator) else ["hard"]
-    )
-    readouts = [
-        Readout(2, rule) for rule in (rules if task == "classification" else rules_for(task)[:1])
-    ]
+    rules = list(rules_for(task)[:1])
+    if task == "classification":
+        rules = ["soft", "hard"] if has_probabilities(estimator) else ["hard"]
+    readouts = [Readout(2, rule) for rule in rules]
     for table in tables:
         rows = np.arange(len(table.y))
         split = Split(0, 0, rows[rows % 4 > 0], rows[::4])
